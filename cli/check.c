@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/compare/check.h"
+#include "analysis/load/recordings.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 #include "cli/commands.h"
@@ -179,7 +180,9 @@ static bool check_request(const Request *request, GError **error)
 static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 {
 	for (char **folder = input->folders; folder && input->folders[1] && *folder; folder++) {
-		Input alone = { .folders = (char *[]){ *folder, NULL }, .symbols = input->symbols };
+		Input alone = { .folders = (char *[]){ *folder, NULL },
+				.symbols = input->symbols,
+				.recording = RECORDING_ALL };
 		Profile *part = input_load(&alone, error);
 
 		if (!part)
@@ -256,11 +259,11 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		return 0;
 	if ((request->no_deadlock || request->no_inversion) &&
 	    (input->thread || input->from || input->to))
-		unfiltered = input_load(&(Input){ .folders = input->folders,
-						  .symbols = input->symbols,
-						  .host = input->host,
-						  .pid = input->pid },
-					error);
+		unfiltered = input_load_again(input, profile,
+					      (Selection){ .host = input->host,
+							   .pid = input->pid,
+							   .executable = input->executable },
+					      error);
 	if (!*error && request->baseline)
 		baseline = load_baseline(request, profile, error);
 	if (*error)

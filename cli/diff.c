@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/options/baseline.h"
 #include "cli/options/console.h"
-#include "cli/options/quantity.h"
 #include "os/notice.h"
 
 static const struct command_help help = {
@@ -34,10 +33,9 @@ struct request {
 /* A summary has no hosts, threads or times, so any filters must be those it was saved with. */
 static bool check_summary_filters(const Summary *summary, const Input *filters, GError **error)
 {
-	Selection selection = { .host = filters->host, .thread = filters->thread };
+	Selection selection;
 
-	if (!quantity_parse_time("--from", filters->from, &selection.from_ns, error) ||
-	    !quantity_parse_time("--to", filters->to, &selection.to_ns, error))
+	if (!input_select(filters, &selection, error))
 		return false;
 
 	g_autofree char *wanted = summary_describe_selection(&selection);
@@ -171,11 +169,11 @@ int command_diff(char **argv, GError **error)
 		  "N" },
 		INPUT_SYMBOLS_OPTION(&filters),
 		INPUT_UNDER_OPTION(&filters),
-		{ "host", 0, 0, G_OPTION_ARG_FILENAME, &filters.host, "Only this host", "NAME" },
+		INPUT_SERVICE_OPTIONS(&filters),
 		{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &filters.thread,
 		  "Only the threads with this name", "THREAD" },
 		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &filters.from,
-		  "Only after this time into each trace, such as 1.5s or 200ms", "TIME" },
+		  "Only after this time, such as 1.5s into each trace or 14:03:07", "TIME" },
 		{ "to", 0, 0, G_OPTION_ARG_FILENAME, &filters.to, "Only before this time", "TIME" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write everything, as JSON",
 		  NULL },

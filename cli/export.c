@@ -64,6 +64,25 @@ static bool check_options(Format format, const char *metric, const TimelineOptio
 	return true;
 }
 
+struct reloading {
+	const Input *input;
+	GError **error;
+};
+
+/* The times of --from and --to count from the start of the whole trace, and not of each host's. */
+static Profile *load_host(const Profile *whole, const Host *host, void *data)
+{
+	const struct reloading *reloading = data;
+	Selection selection = whole->selection;
+
+	selection.host = host->name;
+	if (selection.from_ns)
+		selection.from_unix_ns = (int64_t)(whole->began_ns + selection.from_ns);
+	if (selection.to_ns)
+		selection.to_unix_ns = (int64_t)(whole->began_ns + selection.to_ns);
+	return input_load_again(reloading->input, whole, selection, reloading->error);
+}
+
 static void export_stacks(const Input *input, Format format, const char *metric_name,
 			  bool all_frames, const char *path, GError **error)
 {
@@ -97,7 +116,10 @@ static void export_stacks(const Input *input, Format format, const char *metric_
 	if (format == FORMAT_FOLDED)
 		export_folded(profile, chosen, all_frames, stream);
 	else
-		export_pprof(profile, metrics, MAX(count, 1), all_frames, stream);
+		export_pprof(profile,
+			     &(PprofOptions){ metrics, MAX(count, 1), all_frames, load_host,
+					      &(struct reloading){ input, error } },
+			     stream);
 	console_close_output(stream, path, error);
 }
 

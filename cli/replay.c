@@ -60,6 +60,7 @@ int command_replay(char **argv, GError **error)
 	const GOptionEntry options[] = {
 		INPUT_OPTIONS(&input),
 		TIMELINE_OPTIONS(&timeline_options),
+		INPUT_WALL_CLOCK_OPTION(&input),
 		{ "function", 0, 0, G_OPTION_ARG_FILENAME, &function,
 		  "Only the calls of this function, and what happens in them", "NAME" },
 		{ "no-calls", 0, 0, G_OPTION_ARG_NONE, &no_calls,
@@ -83,6 +84,9 @@ int command_replay(char **argv, GError **error)
 	bool shows_heap = !no_heap && !limits.min_duration_ns;
 	unsigned kinds = WAITS | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
 	TextOptions style = console_style();
+
+	style.wall_clock = input_wants_wall_clock(&input);
+
 	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout, &input.listener);
 	g_autoptr(Profile) profile = input_load(&input, error);
 

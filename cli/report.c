@@ -43,13 +43,15 @@ static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 		.summary = summary,
 		.more_options = calls_options,
 		.choices = choices,
-		.examples = "  weft report\n"
-			    "  weft report --under=handle_request\n"
-			    "  weft report locks --thread=worker --from=2s --top=3\n"
-			    "  weft report locks --lock=cache_lock\n"
-			    "  weft report deadlocks -i server.trace\n"
-			    "  weft report --html report.html\n"
-			    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
+		.examples =
+			"  weft report\n"
+			"  weft report --under=handle_request\n"
+			"  weft report locks --thread=worker --from=2s --top=3\n"
+			"  weft report -i /srv/traces --label service=shop --from=14:03 --to=+30s\n"
+			"  weft report locks --lock=cache_lock\n"
+			"  weft report deadlocks -i server.trace\n"
+			"  weft report --html report.html\n"
+			"  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
 	};
 
 	return options_parse(argv, &help, options, error);
@@ -131,49 +133,14 @@ static bool check_request(const Request *request, const Input *input, GError **e
 	return true;
 }
 
-static void add_option(GStrvBuilder *words, const char *name, const char *value)
-{
-	g_autofree char *word = value ? g_strconcat(name, "=", value, NULL) : NULL;
-
-	if (word)
-		g_strv_builder_add(words, word);
-}
-
-static void add_options(GStrvBuilder *words, const char *name, char **values)
-{
-	for (; values && *values; values++)
-		add_option(words, name, *values);
-}
-
-/* Returns the options with which a command in the report reads the same part of the same trace. */
-static GStrv list_input_words(const Input *input)
-{
-	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-	g_autofree char *pid = input->pid ? g_strdup_printf("%d", input->pid) : NULL;
-
-	for (char **folder = input->folders; folder && *folder; folder++) {
-		g_strv_builder_add(words, "-i");
-		g_strv_builder_add(words, *folder);
-	}
-	add_options(words, "--symbols", input->symbols);
-	add_option(words, "--host", input->host);
-	add_option(words, "--pid", pid);
-	add_option(words, "--thread", input->thread);
-	add_options(words, "--under", input->under);
-	add_option(words, "--from", input->from);
-	add_option(words, "--to", input->to);
-	add_options(words, "--idle", input->idle);
-	add_options(words, "--not-idle", input->not_idle);
-	return g_strv_builder_end(words);
-}
-
-static void print_text(const Request *request, const Profile *profile,
+static void print_text(const Request *request, const Input *input, const Profile *profile,
 		       const char *const *input_words, FILE *stream)
 {
 	TextOptions style = console_style();
 
 	style.top = request->top ?: request->all ? G_MAXINT : 0;
 	style.all_frames = request->all_frames;
+	style.wall_clock = input_wants_wall_clock(input);
 	style.input_words = input_words;
 	if (request->brief)
 		export_alarms(profile, &style, stream);
@@ -204,11 +171,12 @@ static void run(Request *request, Input *input, GError **error)
 
 	if (!request->page && !request->json && !request->brief && !request->no_pager)
 		pager_prepare(&pager);
+	input->lists_on_stdout = !request->page && !request->json;
 	if (!input_open(input, NULL, request->page, error))
 		return;
 
 	g_autoptr(Profile) profile = input_load(input, error);
-	g_auto(GStrv) input_words = list_input_words(input);
+	g_auto(GStrv) input_words = input_list_words(input);
 
 	if (profile && request->all_frames && cpu_profile(profile))
 		cpu_profile_rank(profile, true);
@@ -221,7 +189,7 @@ static void run(Request *request, Input *input, GError **error)
 	else if (request->json)
 		export_json(profile, request->top, (const char *const *)input_words, stdout);
 	else
-		print_text(request, profile, (const char *const *)input_words,
+		print_text(request, input, profile, (const char *const *)input_words,
 			   pager_stream(&pager));
 	pager_finish(&pager);
 	input_warn_if_empty(profile);
@@ -242,6 +210,7 @@ int command_report(char **argv, GError **error)
 		  "With locks: show one in full, by its name or rank", "NAME" },
 		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &request.all_frames,
 		  "Also show the frames of libc and of the C++ library", NULL },
+		INPUT_WALL_CLOCK_OPTION(&input),
 		{ "brief", 0, 0, G_OPTION_ARG_NONE, &request.brief,
 		  "With deadlocks: print them and nothing else", NULL },
 		{ "no-pager", 0, 0, G_OPTION_ARG_NONE, &request.no_pager,

@@ -6,11 +6,22 @@
 	Also look for binaries and debug files under this folder, whatever their names and layout.
 	May be repeated.
 
+*--recording*=_NAME_
+	Read only this recording, on all of its hosts. If a folder has the recordings of several
+	services or times, as a relay's does, weft lists their names and fails. *all* adds them up.
+
+*--label*=_KEY_=_VALUE_
+	Read only the recordings that got this label from *weft record*. May be repeated.
+
 *--host*=_NAME_
 	Read only this host.
 
 *-p*, *--pid*=_PID_
 	Read only this process. Without *--host*, the id matches on every host.
+
+*--executable*=_NAME_
+	Read only the processes that run this file. _NAME_ is the end of its path, such as *server*
+	or *bin/server*, or the name by which it was started.
 
 *--thread*=_THREAD_
 	Read only the threads with this id or name, and the holders that kept them waiting. Lock
@@ -24,5 +35,11 @@
 	locks, deadlocks and the heap cannot be narrowed in this way, but their metrics can.
 
 *--from*=_TIME_, *--to*=_TIME_
-	Read only this time window, measured from the start of the trace. Only the part of a wait or
-	call that lies inside the window counts. For lock counts, the window is accurate to 250 ms.
+	Read only this time window. Only the part of a wait or call that lies inside it counts. For
+	lock counts, the window is accurate to 250 ms.
+
+	_TIME_ is a time into the trace (*1.5s*), or a wall-clock time: *14:03*, *2:03:07.25 pm*,
+	*yesterday 14:03*, *10 min ago*, seconds or milliseconds since 1970, or a time stamp of
+	ISO 8601, syslog, systemd, *date*(1), nginx, Apache, Redis or glog. Without a zone it is
+	local, and without a date it is the latest such time in the trace. After a wall-clock
+	*--from*, *--to*=+_TIME_ gives the window's length.

@@ -48,7 +48,8 @@ to tell.
 	Allow no lock orders that could deadlock. It needs *weft record --locks=all*. Inversions
 	that cannot deadlock pass.
 
-The last two look at whole processes, so only *--host* and *--pid* narrow them.
+The last two look at whole processes, so *--thread*, *--under*, *--from* and *--to* do not narrow
+them.
 
 ## What counts
 

@@ -54,9 +54,9 @@ used with *--inclusive* or *--top*, and *--save* cannot be used with *--metric*.
 
 ## What is read
 
-*--symbols*=_DIR_, *--host*=_NAME_, *--thread*=_THREAD_, *--from*=_TIME_, *--to*=_TIME_
+*--symbols*=_DIR_, *--recording*=_NAME_, *--label*=_KEY_=_VALUE_, *--host*=_NAME_, *--executable*=_NAME_, *--thread*=_THREAD_, *--from*=_TIME_, *--to*=_TIME_
 	As for *weft-report*(1), on both sides. A summary must have been saved with the same
-	filters.
+	filters, apart from the first three.
 
 *--under*=_FUNCTION_
 	As for *weft-report*(1). It also narrows a summary. Locks are then compared by function only.

@@ -133,6 +133,11 @@ ends early and the program keeps running.
 	chunk is an eighth of it. A flight recorder needs a little over 2 MiB for each CPU, and its
 	_SIZE_ is lowered until a snapshot fits.
 
+*--label*=_KEY_=_VALUE_
+	Label the recording, as in *service=shop*, so that the reading commands can choose it. May
+	be repeated. Labels are kept in the name of the LTTng session, and take at most 200 bytes in
+	all. With *--session*, put them in its name yourself: *mine,service=shop*.
+
 *--url*=net://_HOST_
 	Stream the trace to *lttng-relayd*(8). It takes the addresses of *lttng-create*(1), and
 	net:// may be left out.

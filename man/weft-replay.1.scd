@@ -34,6 +34,10 @@ The calls need a program that was built with *-finstrument-functions* and record
 *--no-calls*
 	Show only waits, allocations and frees. This works for any trace.
 
+*--wall-clock*
+	Print times of day in place of times into the trace. A wall-clock *--from* or *--to* implies
+	this.
+
 *--no-heap*
 	Leave out allocations and frees.
 

@@ -71,6 +71,10 @@ The first line says whether anything was lost, and notes at the end say what is 
 	template arguments, frames beyond the 24th, and the frames that start a thread. With
 	*--html*, also include those libraries' source.
 
+*--wall-clock*
+	Print the date and time that the report covers, and times of day in place of times into the
+	trace. A wall-clock *--from* or *--to* implies this. *TZ* chooses the zone.
+
 *--brief*
 	With *deadlocks*: print the stuck threads and nothing else.
 

@@ -288,11 +288,22 @@ char *summary_describe_selection(const Selection *selection)
 		g_string_append_printf(text, " --host=%s", selection->host);
 	if (selection->pid)
 		g_string_append_printf(text, " --pid=%d", selection->pid);
+	if (selection->executable)
+		g_string_append_printf(text, " --executable=%s", selection->executable);
 	if (selection->thread)
 		g_string_append_printf(text, " --thread=%s", selection->thread);
-	if (selection->from_ns)
+	if (selection->from_time)
+		g_string_append_printf(text, " --from=%s", selection->from_time);
+	else if (selection->from_ns)
 		g_string_append_printf(text, " --from=%" PRIu64 "ns", selection->from_ns);
-	if (selection->to_ns)
+	if (selection->to_time)
+		g_string_append_printf(text, " --to=%s", selection->to_time);
+	else if (selection->to_ns && selection->from_time)
+		g_string_append_printf(text, " --to=+%" PRIu64 "ns",
+				       selection->to_unix_ns ? (uint64_t)(selection->to_unix_ns -
+									  selection->from_unix_ns)
+							     : selection->to_ns);
+	else if (selection->to_ns)
 		g_string_append_printf(text, " --to=%" PRIu64 "ns", selection->to_ns);
 	return plain_text(text->str + (text->len > 0));
 }

@@ -22,9 +22,24 @@ void export_json(const Profile *profile, unsigned top, const char *const *input_
 /* Writes the lines that a flame graph is drawn from: "outer;...;inner VALUE". */
 void export_folded(const Profile *profile, const Metric *metric, bool all_frames, FILE *stream);
 
-/* Writes pprof's format, with a column for each metric. The first that is not 0 is the default. */
-void export_pprof(const Profile *profile, const Metric *const *metrics, size_t count,
-		  bool all_frames, FILE *stream);
+/* What goes into pprof's format. */
+typedef struct {
+	const Metric *const
+		*metrics; /* Each is a column. The first that is not 0 is the default. */
+	size_t count;
+	bool all_frames;
+	/*
+	 * A profile has merged the hosts' stacks, but each sample is labelled with its host. So if
+	 * there are several, this is asked for the profile of each. It returns NULL if that fails.
+	 */
+	Profile *(*load_host)(const Profile *whole, const Host *host, void *data);
+	void *data;
+} PprofOptions;
+
+void export_pprof(const Profile *profile, const PprofOptions *options, FILE *stream);
 
 /* Writes the table that compares the hosts, unless there is only one. */
 void text_print_hosts(const TextWriter *out, const Profile *profile, const Report *report);
+
+/* Lists the groups that the recordings form, for the user to choose from. */
+void text_print_recordings(const TextWriter *out, const GPtrArray *recordings);

@@ -4,11 +4,32 @@
 
 #include "analysis/export/export.h"
 #include "analysis/findings/findings.h"
+#include "analysis/profile/wall-clock.h"
 #include "analysis/subjects/subjects.h"
 
 /* Keys are only ever added, so the version changes only if a key has to change its meaning. */
 #define JSON_VERSION 1
 #define PAGE_NOTES 200
+
+static void put_time(json_object *object, const char *key, int64_t moment_ns)
+{
+	g_autofree char *time = moment_ns ? wall_clock_format(moment_ns, WALL_CLOCK_ISO) : NULL;
+
+	put_text(object, key, time);
+}
+
+static void put_labels(json_object *object, const Profile *profile, const char *hostname)
+{
+	g_auto(GStrv) labels = recordings_common_labels(profile->recordings, hostname);
+	json_object *values = json_object_new_object();
+
+	for (char **label = labels; *label; label++) {
+		g_auto(GStrv) sides = g_strsplit(*label, "=", 2);
+
+		json_object_object_add(values, sides[0], json_object_new_string(sides[1]));
+	}
+	put(object, "labels", values);
+}
 
 static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
@@ -18,6 +39,8 @@ static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *i
 	put_process(object, process);
 	put_known(object, "parent", process->parent);
 	put_text(object, "command", process->command);
+	put_text(object, "executable", process->executable);
+	put_time(object, "began_at", process->began_ns);
 	put_number(object, "duration_ns",
 		   (uint64_t)process->ended_ns - (uint64_t)process->began_ns);
 	put_number(object, "threads", process->threads);
@@ -61,6 +84,7 @@ static json_object *convert_host(JsonWriter *out, const void *item)
 	put_text(object, "host", host->name);
 	put_text(object, "hostname", host->hostname);
 	put_text(object, "boot_id", *host->boot_id ? host->boot_id : NULL);
+	put_labels(object, profile, host->hostname);
 	put_number(object, "processes", summary.processes);
 	put_number(object, "threads", summary.threads);
 	put_number(object, "duration_ns", summary.duration_ns);
@@ -89,6 +113,8 @@ void export_json(const Profile *profile, unsigned top, const char *const *input_
 
 	put_number(root, "version", JSON_VERSION);
 	export_json_summary(&out, root);
+	put_time(root, "began_at", profile->began_ns);
+	put_labels(root, profile, NULL);
 	put_list(&out, root, "hosts", profile->hosts, convert_host);
 	put_list(&out, root, "processes", profile->processes, convert_process);
 	findings_write_json(&out, root, findings, input_words);

@@ -28,6 +28,8 @@ void perfetto_list_omissions(const Selection *selection, const TimelineLimits *l
 		add(omissions, "--under left out the time outside %s", selection->under);
 	if (selection->pid)
 		add(omissions, "--pid left out every process but %d", selection->pid);
+	if (selection->executable)
+		add(omissions, "--executable left out every program but %s", selection->executable);
 	if (selection->host)
 		add(omissions, "--host left out every host but %s", selection->host);
 	if (limits->min_duration_ns)

@@ -26,6 +26,8 @@ struct writer {
 	GHashTable *functions; /* By their three texts. */
 	GHashTable *locations; /* By the pointers to their frames. */
 	const Frame *truncated;
+	GPtrArray *labels; /* Of Pprof__Label, for the samples of the current host. */
+	unsigned location_count;
 	size_t column;
 	size_t columns;
 	bool all_frames;
@@ -102,7 +104,7 @@ static uint64_t put_mapping(struct writer *writer, const char *path)
 	mapping.id = path ? find_id(writer->mappings, path) : 0;
 	if (mapping.id || !path)
 		return mapping.id;
-	mapping.id = add_id(writer->mappings, (void *)path);
+	mapping.id = add_id(writer->mappings, g_strdup(path));
 	mapping.end = MAPPING_END;
 	mapping.path = put_text(writer, path);
 	mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = true;
@@ -150,7 +152,9 @@ static uint64_t put_location(struct writer *writer, const Frame *const *frames, 
 		lines[i].line = frames[i]->place.line;
 		pointers[i] = &lines[i];
 	}
-	location.id = add_id(writer->locations, g_bytes_new(frames, count * sizeof *frames));
+	location.id = ++writer->location_count;
+	g_hash_table_insert(writer->locations, g_bytes_new(frames, count * sizeof *frames),
+			    GUINT_TO_POINTER(writer->location_count));
 	location.mapping = put_mapping(writer, frames[0]->module);
 	location.address = frames[0]->address;
 	location.lines = pointers;
@@ -179,6 +183,8 @@ static void put_sample(const Stack *stack, Estimate cost, void *data)
 	sample.locations = locations;
 	sample.values = values;
 	sample.n_values = writer->columns;
+	sample.labels = (Pprof__Label **)writer->labels->pdata;
+	sample.n_labels = writer->labels->len;
 	put_one(writer, samples, &sample);
 	g_free(locations);
 }
@@ -199,7 +205,57 @@ static void put_column(struct writer *writer, const Profile *profile, const Metr
 
 		put_one(writer, comments, put_text(writer, remark));
 	}
-	metric_visit_own(profile, metric, writer->all_frames, put_sample, writer);
+}
+
+static void add_label(struct writer *writer, const char *key, const char *text)
+{
+	Pprof__Label label = PPROF__LABEL__INIT;
+
+	label.key = put_text(writer, key);
+	label.text = put_text(writer, text);
+	g_ptr_array_add(writer->labels, g_memdup2(&label, sizeof label));
+}
+
+/* @profile has only this host, or none at all. */
+static void put_samples(struct writer *writer, const Profile *profile, const Host *host,
+			const Metric *const *metrics)
+{
+	g_auto(GStrv) labels =
+		recordings_common_labels(profile->recordings, host ? host->hostname : NULL);
+	bool has_host = false;
+
+	g_ptr_array_set_size(writer->labels, 0);
+	for (char **label = labels; *label; label++) {
+		g_auto(GStrv) sides = g_strsplit(*label, "=", 2);
+
+		add_label(writer, sides[0], sides[1]);
+		has_host |= g_str_equal(sides[0], "host");
+	}
+	if (host && *host->name && !has_host)
+		add_label(writer, "host", host->name);
+	/* The keys of this table point to the frames of one profile. */
+	g_hash_table_remove_all(writer->locations);
+	writer->truncated = stacks_label(profile->stacks, LABEL_TRUNCATED)->frames[0];
+	for (writer->column = 0; writer->column < writer->columns; writer->column++)
+		metric_visit_own(profile, metrics[writer->column], writer->all_frames, put_sample,
+				 writer);
+}
+
+static void put_hosts(struct writer *writer, const Profile *profile, const PprofOptions *options)
+{
+	const GPtrArray *hosts = profile->hosts;
+
+	if (hosts->len < 2) {
+		put_samples(writer, profile, hosts->len ? hosts->pdata[0] : NULL, options->metrics);
+		return;
+	}
+	for_each_item(const Host *, host, hosts) {
+		g_autoptr(Profile) part = options->load_host(profile, host, options->data);
+
+		if (!part)
+			return;
+		put_samples(writer, part, host, options->metrics);
+	}
 }
 
 static void put_summary(struct writer *writer, const Profile *profile, const Metric *preferred)
@@ -220,12 +276,15 @@ static GHashTable *new_table_by_bytes(void)
 				     NULL);
 }
 
-void export_pprof(const Profile *profile, const Metric *const *metrics, size_t count,
-		  bool all_frames, FILE *stream)
+void export_pprof(const Profile *profile, const PprofOptions *options, FILE *stream)
 {
+	const Metric *const *metrics = options->metrics;
+	size_t count = options->count;
+	g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GByteArray) packed = g_byte_array_new();
 	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) mappings = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) mappings =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) functions = new_table_by_bytes();
 	g_autoptr(GHashTable) locations = new_table_by_bytes();
 	struct writer writer = {
@@ -235,9 +294,9 @@ void export_pprof(const Profile *profile, const Metric *const *metrics, size_t c
 		.mappings = mappings,
 		.functions = functions,
 		.locations = locations,
-		.truncated = stacks_label(profile->stacks, LABEL_TRUNCATED)->frames[0],
+		.labels = labels,
 		.columns = count,
-		.all_frames = all_frames,
+		.all_frames = options->all_frames,
 	};
 	size_t preferred = 0;
 
@@ -245,8 +304,9 @@ void export_pprof(const Profile *profile, const Metric *const *metrics, size_t c
 			 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		g_error("zlib is out of memory");
 	put_one(&writer, texts, "");
-	for (; writer.column < count; writer.column++)
-		put_column(&writer, profile, metrics[writer.column]);
+	for (size_t i = 0; i < count; i++)
+		put_column(&writer, profile, metrics[i]);
+	put_hosts(&writer, profile, options);
 	while (preferred < count && !metric_total(profile, metrics[preferred]))
 		preferred++;
 	put_summary(&writer, profile, metrics[preferred < count ? preferred : 0]);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/profile/wall-clock.h"
 #include "analysis/timeline/thread-key.h"
 #include "analysis/writer/plain-text.h"
 #include "analysis/writer/text-writer.h"
@@ -18,6 +19,7 @@
 
 #define NAME_WIDTH_MIN 40
 #define TIME_WIDTH 12
+#define WALL_TIME_WIDTH 15
 #define DURATION_WIDTH 10
 #define COLUMNS_WIDTH 32 /* Those two, and the indentation of a few calls. */
 #define COLUMN_SIZE 32
@@ -98,8 +100,9 @@ static void write_section(const Replay *replay, const struct section *section, b
 	append_thread(heading, &section->name);
 	if (!first)
 		text_end_line(out);
-	text_print(out, STYLE_BOLD, "%*s%*s  %s", TIME_WIDTH, "time", DURATION_WIDTH, "duration",
-		   heading->str);
+	text_print(out, STYLE_BOLD, "%*s%*s  %s",
+		   out->options->wall_clock ? WALL_TIME_WIDTH : TIME_WIDTH, "time", DURATION_WIDTH,
+		   "duration", heading->str);
 	if (process->pid)
 		text_print(out, STYLE_PLAIN, ", process %d %s", process->pid, program);
 	if (replay->spans_hosts)
@@ -188,9 +191,16 @@ static const char *name_duration(Replay *replay, uint64_t ns)
 /* Likewise, many lines fall in one microsecond. */
 static const char *name_time(Replay *replay, uint64_t us)
 {
-	if (!replay->time[0] || replay->time_us != us)
+	if (replay->time[0] && replay->time_us == us)
+		return replay->time;
+	if (replay->out.options->wall_clock) {
+		g_autofree char *time = wall_clock_format((int64_t)(us * NS_PER_US), "%T.%f");
+
+		g_strlcpy(replay->time, time, sizeof replay->time);
+	} else {
 		snprintf(replay->time, sizeof replay->time, "%*" PRIu64 ".%06" PRIu64,
 			 TIME_WIDTH - 7, us / G_USEC_PER_SEC, us % G_USEC_PER_SEC);
+	}
 	replay->time_us = us;
 	return replay->time;
 }
@@ -198,7 +208,8 @@ static const char *name_time(Replay *replay, uint64_t us)
 static void append_columns(Replay *replay, GString *line, const TimelineEvent *event,
 			   unsigned depth, bool whole)
 {
-	uint64_t time = event->time_ns - (whole ? event->duration_ns : 0) - event->zero_ns;
+	uint64_t time = event->time_ns - (whole ? event->duration_ns : 0) -
+			(replay->out.options->wall_clock ? 0 : event->zero_ns);
 	bool lasts = event->kind == TIMELINE_EXIT || event->kind == TIMELINE_WAIT ||
 		     event->kind == TIMELINE_BLOCKING;
 	size_t spaces = (lasts ? 0 : DURATION_WIDTH) + 2 + 2 * MIN(depth, INDENTED_MAX);

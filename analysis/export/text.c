@@ -4,6 +4,7 @@
 
 #include "analysis/export/export.h"
 #include "analysis/export/screen.h"
+#include "analysis/profile/wall-clock.h"
 #include "analysis/trace/folder.h"
 #include "analysis/writer/plain-text.h"
 
@@ -11,7 +12,8 @@
 #define COMMAND_WIDTH_MIN 16
 #define FIELD_GAP "   "
 
-void text_print_summary(const TextWriter *out, const Profile *profile, const Findings *findings)
+static void print_first_line(const TextWriter *out, const Profile *profile,
+			     const Findings *findings)
 {
 	const char *command = ((const Process *)profile->processes->pdata[0])->command;
 	g_autofree char *duration = format_duration(profile_duration_ns(profile));
@@ -54,6 +56,32 @@ void text_print_summary(const TextWriter *out, const Profile *profile, const Fin
 	text_print(out, STYLE_PLAIN, "%s" FIELD_GAP, facts->str);
 	text_print(out, is_complete ? STYLE_PLAIN : STYLE_ALARM, "%s", end);
 	text_end_line(out);
+}
+
+static char *describe_window(const Profile *profile)
+{
+	const Selection *selection = &profile->selection;
+	uint64_t began_ns = profile->began_ns;
+	int64_t ended_ns = profile->began_ns;
+
+	for_each_item(const Process *, process, profile->processes)
+		ended_ns = MAX(ended_ns, process->ended_ns);
+	if (selection->to_ns)
+		ended_ns = MIN(ended_ns, (int64_t)(began_ns + selection->to_ns));
+	return wall_clock_format_range((int64_t)(began_ns + selection->from_ns), ended_ns);
+}
+
+void text_print_summary(const TextWriter *out, const Profile *profile, const Findings *findings)
+{
+	g_auto(GStrv) labels = recordings_common_labels(profile->recordings, NULL);
+	g_autofree char *list = g_strjoinv(" ", labels);
+	g_autofree char *window = out->options->wall_clock ? describe_window(profile) : NULL;
+	g_autofree char *line =
+		g_strconcat(window ?: "", window && *list ? FIELD_GAP : "", list, NULL);
+
+	print_first_line(out, profile, findings);
+	if (*line)
+		text_finish_line(out, STYLE_PLAIN, 0, line);
 }
 
 /* Each note is one line, however long, so that a script can search for a phrase. */

@@ -82,6 +82,8 @@ static void on_name(struct classic_stream *stream, const Event *event)
 
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "procname"), -1);
+	stream->image->left_out =
+		!selection_has_process(&stream->image->profile->selection, process);
 }
 
 static void on_module(struct classic_stream *stream, const Event *event)
@@ -248,6 +250,8 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 	for_each_item(struct classic_stream *, stream, reader->streams) {
 		Image *image = stream->image;
 
+		image->left_out =
+			!selection_has_process(&reader->profile->selection, image->process);
 		subjects_call(reader->profile, end_image, image, stream->latest);
 		if (is_lossy)
 			image_lose(image, UINT64_MAX);

@@ -1,6 +1,7 @@
 #include "analysis/load/load.h"
 
 #include "analysis/load/classic-reader.h"
+#include "analysis/load/recordings.h"
 #include "analysis/load/weft-reader.h"
 #include "analysis/profile/hosts.h"
 #include "analysis/profile/scope.h"
@@ -11,6 +12,7 @@
 #include "analysis/trace/piece.h"
 #include "analysis/trace/span.h"
 #include "analysis/trace/trace.h"
+#include "analysis/writer/plain-text.h"
 
 #define PROGRESS_EVENTS 4096
 
@@ -123,18 +125,36 @@ static bool check_not_empty(const Profile *profile, const char *folder, GError *
 		folder);
 }
 
-/* Moves the other processes aside. They are not freed, as a shared lock's row may refer to one. */
-static bool select_process(Profile *profile, GError **error)
+static bool fail_without_process(const Profile *profile, GError **error)
 {
-	int32_t pid = profile->selection.pid;
+	const Selection *selection = &profile->selection;
+	Examples names = { 0 };
 
-	for (unsigned i = profile->processes->len; pid && i-- > 0;) {
-		if (((const Process *)profile->processes->pdata[i])->pid != pid)
+	if (selection->pid)
+		return fail(error, "the trace has no process %d%s; 'weft report --json' lists them",
+			    selection->pid, selection->executable ? " with that executable" : "");
+	for_each_item(const Process *, process, profile->other_processes) {
+		g_autofree char *name = process_executable_name(process);
+
+		if (*name)
+			examples_add(&names, plain_text(name));
+	}
+
+	g_autofree char *list = examples_take(&names);
+
+	return fail(error, "the trace has no executable '%s'%s%s", selection->executable,
+		    list ? "; it has: " : "", list ?: "");
+}
+
+/* Moves the other processes aside. They are not freed, as a shared lock's row may refer to one. */
+static bool select_processes(Profile *profile, GError **error)
+{
+	for (unsigned i = profile->processes->len; i-- > 0;) {
+		if (!selection_has_process(&profile->selection, profile->processes->pdata[i]))
 			g_ptr_array_add(profile->other_processes,
 					g_ptr_array_steal_index(profile->processes, i));
 	}
-	return profile->processes->len ||
-	       fail(error, "the trace has no process %d; 'weft report --json' lists them", pid);
+	return profile->processes->len || fail_without_process(profile, error);
 }
 
 /* A flight recorder's snapshots overlap and leave gaps, so only the latest one is read. */
@@ -202,20 +222,23 @@ Profile *profile_load(const char *const *named, const Selection *selection, Load
 		return NULL;
 
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-	struct loading loading = { .profile = profile,
-				   .hosts = hosts,
-				   .classic = classic_reader_new(profile),
-				   .progress = progress };
+	struct loading loading = { .profile = profile, .hosts = hosts, .progress = progress };
 	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
 
 	apply_selection(profile, selection);
 	find_bounds(&loading, folders);
+
+	g_auto(GStrv) traces = recordings_choose(profile, folders, loading.bounds, error);
+
+	if (!traces)
+		return NULL;
 	if (progress)
-		loading.span = trace_span(folders);
+		loading.span = trace_span((const char *const *)traces);
+	loading.classic = classic_reader_new(profile);
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
 	g_autofree char *failed_command = note_failures(profile, folders);
-	bool read = trace_read(folders, &sink, error);
+	bool read = trace_read((const char *const *)traces, &sink, error);
 
 	if (progress)
 		progress(LOAD_ALL_READ);
@@ -234,10 +257,10 @@ Profile *profile_load(const char *const *named, const Selection *selection, Load
 		read = true;
 	}
 	if (!read || !hosts_check_selection(profile, error) ||
-	    !check_not_empty(profile, folders[0], error) || !select_process(profile, error))
+	    !check_not_empty(profile, folders[0], error) || !select_processes(profile, error))
 		return NULL;
 	hosts_finish(profile);
-	for (; *folders; folders++)
-		profile->trace_bytes += folder_size(*folders);
+	for (char **trace = traces; *trace; trace++)
+		profile->trace_bytes += folder_size(*trace);
 	return g_steal_pointer(&profile);
 }

@@ -52,6 +52,20 @@ static char *describe(const struct stream *stream)
 	return process_describe(stream->image->process, stream->image->profile);
 }
 
+/*
+ * An image says what it runs in its first epoch, and is selected or left out only then. Its figures
+ * reach the profile later than that.
+ */
+static void identify(struct stream *stream)
+{
+	Image *image = stream->image;
+	const Module *module = stream->described ? image_module(image, stream->executable) : NULL;
+
+	if (module && *module->path)
+		image->process->executable = profile_intern(image->profile, g_strdup(module->path));
+	image->left_out = !selection_has_process(&image->profile->selection, image->process);
+}
+
 static void finish_stream(struct stream *stream)
 {
 	WeftReader *reader = stream->reader;
@@ -64,6 +78,7 @@ static void finish_stream(struct stream *stream)
 	/* Before weft cuts a piece, it asks for a new epoch. A process that is running answers. */
 	bool is_running = gaps->is_piece && stream->image->latest >= gaps->renewed;
 
+	identify(stream);
 	subjects_call(reader->profile, end_image, stream->image, end);
 	if (stream->executing_since)
 		stream->image->end = END_EXECUTED;
@@ -161,6 +176,7 @@ static void on_process(const Reading *reading)
 	process->parent = event_number(event, "parent");
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
+	identify(stream);
 
 	/* A drop-in's thread can wait before the drain's first pass, and a piece omits that. */
 	bool joined = event_number(event, "joined") ||

@@ -44,6 +44,18 @@ Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin
 	return image;
 }
 
+/* Turns wall-clock times into times since the trace began. */
+static void place_window(Selection *selection, int64_t began_ns)
+{
+	if (selection->from_unix_ns)
+		selection->from_ns =
+			selection->from_unix_ns - MIN(selection->from_unix_ns, MAX(began_ns, 0));
+	/* A @to_ns of 0 would select everything. */
+	if (selection->to_unix_ns)
+		selection->to_ns =
+			selection->to_unix_ns - MIN(selection->to_unix_ns - 1, MAX(began_ns, 0));
+}
+
 static void apply_selection(Image *image)
 {
 	const Selection *selection = &image->profile->selection;
@@ -72,6 +84,7 @@ void image_begin(Image *image, uint64_t time)
 	/* The first image to appear decides when the trace began, for the later images too. */
 	if (!profile->began_ns || (profile->processes->len == 1 && began_ns < profile->began_ns))
 		profile->began_ns = began_ns;
+	place_window(&profile->selection, profile->began_ns);
 	image->process->began_ns = began_ns;
 	image->began = time;
 	apply_selection(image);

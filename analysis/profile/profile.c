@@ -23,6 +23,7 @@ Profile *profile_new(const Subject *const *subjects)
 	profile->subjects = subjects;
 	profile->symbols = symbols_new();
 	profile->stacks = stacks_new();
+	profile->recordings = g_ptr_array_new();
 	profile->hosts = g_ptr_array_new_with_free_func((GDestroyNotify)host_free);
 	profile->processes = g_ptr_array_new_with_free_func(free_process);
 	profile->other_processes = g_ptr_array_new_with_free_func(free_process);
@@ -60,6 +61,7 @@ void profile_free(Profile *profile)
 	g_ptr_array_unref(profile->other_processes);
 	stacks_free(profile->stacks);
 	g_ptr_array_unref(profile->hosts);
+	g_ptr_array_unref(profile->recordings);
 	if (!profile->selection.symbols)
 		symbols_free(profile->symbols);
 	g_free(profile);
@@ -125,6 +127,44 @@ bool profile_has_weft_events_for(const Profile *profile, const Process *process)
 			return true;
 	}
 	return false;
+}
+
+bool selection_has_process(const Selection *selection, const Process *process)
+{
+	return (!selection->pid || selection->pid == process->pid) &&
+	       (!selection->executable || process_runs(process, selection->executable));
+}
+
+static bool path_ends_with(const char *path, const char *name)
+{
+	if (!path || !g_str_has_suffix(path, name))
+		return false;
+
+	size_t start = strlen(path) - strlen(name);
+
+	return start == 0 || path[start - 1] == '/';
+}
+
+bool process_runs(const Process *process, const char *name)
+{
+	g_autofree char *program = process_program(process);
+	g_autofree char *base = g_path_get_basename(name);
+
+	/* Classic events have only the name of the main thread, which the kernel has cut short. */
+	if (process->classic)
+		return strncmp(process->command, base, THREAD_NAME_SIZE - 1) == 0;
+	while (g_str_has_prefix(name, "./") || g_str_has_prefix(name, "../"))
+		name = strchr(name, '/') + 1;
+	return path_ends_with(process->executable, name) || path_ends_with(program, name);
+}
+
+char *process_executable_name(const Process *process)
+{
+	g_autofree char *program =
+		process->classic ? g_strdup(process->command) : process_program(process);
+	const char *path = process->executable ?: program;
+
+	return *path ? g_path_get_basename(path) : g_strdup("");
 }
 
 char *process_program(const Process *process)

@@ -7,6 +7,7 @@
 #include "analysis/error.h"
 #include "analysis/for-each.h"
 #include "analysis/profile/examples.h"
+#include "analysis/profile/recording.h"
 #include "analysis/profile/stack.h"
 #include "analysis/profile/tables.h"
 #include "analysis/profile/thread-set.h"
@@ -26,6 +27,7 @@ typedef struct {
 	int32_t pid;       /* It is 0 if the trace does not say. */
 	int32_t parent;
 	char *command;
+	const char *executable; /* Its path, or NULL if the trace does not say. */
 	/* These two bound the part of its life that was recorded, and count from the Unix epoch. */
 	int64_t began_ns;
 	int64_t ended_ns;
@@ -38,11 +40,29 @@ typedef struct Listener Listener; /* See timeline/timeline.h. */
 
 /* The part of a trace that the user asked for. A zeroed struct selects all of it. */
 typedef struct {
+	/* These two choose among the recordings. See load/recordings.h. */
+	const char *recording;
+	const char *const *labels; /* The list ends with NULL, or is NULL. */
+	/* If several are left, this gets them, and the loading fails. It may be NULL. */
+	void (*list_recordings)(const GPtrArray *recordings);
+	/* If it is set, its recordings are read again, and the choice is not made anew. */
+	const Profile *whole;
+
 	const char *host;
 	int32_t pid;
+	const char *executable;
 	const char *thread; /* Only threads with this tid or name count. */
 	uint64_t from_ns;   /* These two count from when the trace began. */
 	uint64_t to_ns;
+	/*
+	 * The window may instead be given as wall-clock times. The recordings decide which moments
+	 * those mean, and the first event then decides @from_ns and @to_ns. Until then, a @to_ns
+	 * beside a @from_time is the window's length.
+	 */
+	const char *from_time;
+	const char *to_time;
+	int64_t from_unix_ns;
+	int64_t to_unix_ns;
 	const char *under; /* Only the time inside this function counts. */
 	/* Each of these three lists ends with NULL, or is NULL. */
 	const char *const *libraries;      /* More files in which to look for that function. */
@@ -74,6 +94,7 @@ struct Profile {
 	void *results[SUBJECTS_MAX];    /* See profile_result(). */
 	Symbols *symbols;
 	Stacks *stacks;
+	GPtrArray *recordings;      /* Of Recording: those that were read, the earliest first. */
 	GPtrArray *hosts;           /* Of Host, sorted by name. */
 	GPtrArray *processes;       /* One for each image, in the order in which they began. */
 	GPtrArray *other_processes; /* Those that the selection leaves out. */
@@ -138,6 +159,15 @@ bool profile_has_weft_events_for(const Profile *profile, const Process *process)
 
 /* Frees @text, and returns it as valid UTF-8 that lasts as long as the profile. */
 const char *profile_intern(Profile *profile, char *text);
+
+/* Whether --pid and --executable select the process. */
+bool selection_has_process(const Selection *selection, const Process *process);
+
+/* Whether @name is the end of its executable's path, or of the first word of its command. */
+bool process_runs(const Process *process, const char *name);
+
+/* Returns the base name of its executable, or else of its program. It is "" if both are unknown. */
+char *process_executable_name(const Process *process);
 
 /* Returns the first word of its command. */
 char *process_program(const Process *process);

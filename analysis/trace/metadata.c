@@ -87,6 +87,25 @@ bool metadata_check(const char *trace, bool *foreign, GError **error)
 	       fail(error, "cannot read %s: it is larger than %d MiB", path, METADATA_MIB_MAX);
 }
 
+/* CTF 1 has `key = "value";` and CTF 2 has `"key": "value"`. Both lie in the first packet. */
+char *metadata_environment(const char *trace, const char *key)
+{
+	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
+	g_autofree char *pattern = g_strconcat(
+		"[\\s\"]", key, "(?: =|\":)\\s*\"((?:[^\"\\\\]|\\\\.){0,1024})\"", NULL);
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	struct head head;
+
+	if (!read_head(path, &head) ||
+	    !g_regex_match_full(regex, head.text, head.size, 0, 0, &match, NULL))
+		return NULL;
+
+	g_autofree char *escaped = g_match_info_fetch(match, 1);
+
+	return g_strcompress(escaped);
+}
+
 bool metadata_is_empty(const char *trace)
 {
 	g_autofree char *path = g_build_filename(trace, "metadata", NULL);

@@ -14,6 +14,9 @@
  */
 bool metadata_check(const char *trace, bool *foreign, GError **error);
 
+/* Returns a text from the trace's environment, such as its "hostname", or NULL. */
+char *metadata_environment(const char *trace, const char *key);
+
 /* The metadata is empty until LTTng first writes it, which may be only when the session stops. */
 bool metadata_is_empty(const char *trace);
 

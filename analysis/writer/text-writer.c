@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "analysis/profile/wall-clock.h"
 #include "analysis/writer/plain-text.h"
+#include "weft/clock.h"
 
 #define STACK_COLUMN 19
 #define FRAMES_SHOWN 16
@@ -41,6 +43,13 @@ void text_print(const TextWriter *out, TextStyle style, const char *format, ...)
 void text_end_line(const TextWriter *out)
 {
 	fputc('\n', out->stream);
+}
+
+char *text_format_time(const TextWriter *out, const Profile *profile, uint64_t ns)
+{
+	return out->options->wall_clock
+		       ? wall_clock_format((int64_t)(profile->began_ns + ns), "%T.%f")
+		       : g_strdup_printf("%.6f s", (double)ns / NS_PER_S);
 }
 
 void text_more_rows(const TextWriter *out, int indent, unsigned total, unsigned listed)

@@ -11,6 +11,7 @@
 typedef struct {
 	unsigned top; /* How many rows of each kind to list, or 0 for a screenful. */
 	bool all_frames;
+	bool wall_clock; /* Moments are written as times of day. */
 	bool is_terminal;
 	bool colour;
 	long width;
@@ -42,6 +43,9 @@ typedef enum {
 void text_print(const TextWriter *out, TextStyle style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 void text_end_line(const TextWriter *out);
+
+/* Returns a moment that is @ns into the trace, such as "1.250000 s" or "14:03:07.250000". */
+char *text_format_time(const TextWriter *out, const Profile *profile, uint64_t ns);
 
 /* Returns how many rows to list, which is @usual unless --top was given. */
 static inline unsigned text_row_limit(const TextWriter *out, unsigned usual)

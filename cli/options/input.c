@@ -13,30 +13,8 @@
 #include "cli/options/console.h"
 #include "cli/options/input-path.h"
 #include "cli/options/progress.h"
-#include "cli/options/quantity.h"
 #include "os/notice.h"
 #include "privileges/drop-root.h"
-
-static bool has_empty_name(char **functions)
-{
-	return functions && g_strv_contains((const char *const *)functions, "");
-}
-
-bool input_check_functions(const Input *input, GError **error)
-{
-	if (input->under && (!*input->under[0] || input->under[1]))
-		return fail_usage(error, "--under takes one function; run weft once for each");
-	return !(has_empty_name(input->idle) || has_empty_name(input->not_idle)) ||
-	       fail_usage(error, "--idle and --not-idle take the name of a function");
-}
-
-Selection input_select_functions(const Input *input)
-{
-	return (Selection){ .under = input_under(input),
-			    .libraries = (const char *const *)input->libraries,
-			    .idle = (const char *const *)input->idle,
-			    .not_idle = (const char *const *)input->not_idle };
-}
 
 static bool check_functions_found(const Input *input, const Profile *profile, GError **error)
 {
@@ -45,21 +23,6 @@ static bool check_functions_found(const Input *input, const Profile *profile, GE
 	g_autofree char *plain = missing ? plain_text(missing) : NULL;
 
 	return !plain || fail(error, "%s", plain);
-}
-
-static bool parse_selection(const Input *input, Selection *selection, GError **error)
-{
-	*selection = input_select_functions(input);
-	selection->host = input->host;
-	selection->pid = input->pid;
-	selection->thread = input->thread;
-	selection->listener = input->listener;
-	if (!input_check_functions(input, error) ||
-	    !quantity_parse_time("--from", input->from, &selection->from_ns, error) ||
-	    !quantity_parse_time("--to", input->to, &selection->to_ns, error))
-		return false;
-	return !input->to || selection->to_ns > selection->from_ns ||
-	       fail_usage(error, "--to must be later than --from");
 }
 
 bool input_is_trace(const char *path)
@@ -264,14 +227,14 @@ static void report_active_writers(const Input *input, Profile *profile, GError *
 	}
 }
 
-Profile *input_load(const Input *input, GError **error)
+static Profile *load(const Input *input, Selection selection, GError **error)
 {
 	g_auto(InputFolders) folders = { 0 };
-	Selection selection;
 
-	if (!parse_selection(input, &selection, error) || !input_locate(input, &folders, error))
+	if (!input_locate(input, &folders, error))
 		return NULL;
-	selection.symbol_folders = (const char *const *)folders.symbols->pdata;
+	if (!selection.whole)
+		selection.symbol_folders = (const char *const *)folders.symbols->pdata;
 
 	Profile *profile = profile_load((const char *const *)folders.traces->pdata, &selection,
 					progress_start(), error);
@@ -283,6 +246,21 @@ Profile *input_load(const Input *input, GError **error)
 	if (profile && !check_functions_found(input, profile, error))
 		g_clear_pointer(&profile, profile_free);
 	return profile;
+}
+
+Profile *input_load(const Input *input, GError **error)
+{
+	Selection selection;
+
+	return input_select(input, &selection, error) ? load(input, selection, error) : NULL;
+}
+
+Profile *input_load_again(const Input *input, const Profile *whole, Selection selection,
+			  GError **error)
+{
+	selection.whole = whole;
+	selection.symbols = whole->symbols;
+	return load(input, selection, error);
 }
 
 void input_warn_of_losses(const Profile *profile)
@@ -355,7 +333,10 @@ void input_clear(Input *input)
 	g_strfreev(input->libraries);
 	g_strfreev(input->idle);
 	g_strfreev(input->not_idle);
+	g_strfreev(input->labels);
+	g_free(input->recording);
 	g_free(input->host);
+	g_free(input->executable);
 	g_free(input->thread);
 	g_free(input->from);
 	g_free(input->to);

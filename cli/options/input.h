@@ -12,8 +12,11 @@
 typedef struct {
 	char **folders; /* Trace folders or archives. NULL stands for DEFAULT_TRACE. */
 	char **symbols;
+	char *recording;
+	char **labels;
 	char *host;
 	int pid;
+	char *executable;
 	char *thread;
 	char *from;
 	char *to;
@@ -23,6 +26,8 @@ typedef struct {
 	char **not_idle;
 	bool allows_unknown_function; /* The command itself deals with an --under that is not found.
 				       */
+	gboolean wall_clock;
+	bool lists_on_stdout; /* Otherwise a list of recordings goes to standard error. */
 	const Listener *listener;
 } Input;
 
@@ -38,17 +43,28 @@ typedef struct {
 	  "Count the waits under this function as idle; may be repeated", "FUNCTION" }, \
 	{ "not-idle", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->not_idle, \
 	  "Never count them as idle; may be repeated", "FUNCTION" }
+#define INPUT_SERVICE_OPTIONS(input) \
+	{ "recording", 0, 0, G_OPTION_ARG_FILENAME, &(input)->recording, \
+	  "Only this one of a relay's recordings, or 'all'", "NAME" }, \
+	{ "label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->labels, \
+	  "Only the recordings with this label; may be repeated", "KEY=VALUE" }, \
+	{ "host", 0, 0, G_OPTION_ARG_FILENAME, &(input)->host, "Only this host", "NAME" }, \
+	{ "executable", 0, 0, G_OPTION_ARG_FILENAME, &(input)->executable, \
+	  "Only the processes that run this file", "NAME" }
+#define INPUT_WALL_CLOCK_OPTION(input) \
+	{ "wall-clock", 0, 0, G_OPTION_ARG_NONE, &(input)->wall_clock, \
+	  "Print times of day, and not times into the trace", NULL }
 #define INPUT_OPTIONS(input) \
 	{ "input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->folders, \
 	  "Read the traces in this folder or archive (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
 	INPUT_SYMBOLS_OPTION(input), \
-	{ "host", 0, 0, G_OPTION_ARG_FILENAME, &(input)->host, "Only this host", "NAME" }, \
+	INPUT_SERVICE_OPTIONS(input), \
 	{ "pid", 'p', 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
 	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
 	  "Only the threads with this id or name", "THREAD" }, \
 	INPUT_UNDER_OPTION(input), \
 	{ "from", 0, 0, G_OPTION_ARG_FILENAME, &(input)->from, \
-	  "Only after this time into the trace, such as 1.5s or 200ms", "TIME" }, \
+	  "Only after this time, such as 1.5s into the trace or 14:03:07", "TIME" }, \
 	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
 /* clang-format on */
 
@@ -58,11 +74,24 @@ static inline const char *input_under(const Input *input)
 	return input->under ? input->under[0] : NULL;
 }
 
+/* These are in input-selection.c. */
+
+/* Turns the options into a selection, which borrows from @input. */
+bool input_select(const Input *input, Selection *selection, GError **error);
+
+/* Whether --wall-clock was given, or a wall-clock time for --from or --to. */
+bool input_wants_wall_clock(const Input *input);
+
+/* Returns the options with which another command reads the same part of the same trace. */
+GStrv input_list_words(const Input *input);
+
 /* Fails unless the options that name functions are well formed. input_load() calls this. */
 bool input_check_functions(const Input *input, GError **error);
 
 /* Returns a selection that has only those functions. */
 Selection input_select_functions(const Input *input);
+
+/* The rest is in input.c. */
 
 /* The folders to read, after archives have been unpacked. Both lists are NULL-terminated. */
 typedef struct {
@@ -87,6 +116,13 @@ bool input_reject_operands(char **operands, GError **error);
 
 /* Shows its progress on a terminal. @input must outlast the profile. */
 Profile *input_load(const Input *input, GError **error);
+
+/*
+ * Reads the recordings of @whole again, with another selection. @whole comes from input_load(), and
+ * must outlast the result.
+ */
+Profile *input_load_again(const Input *input, const Profile *whole, Selection selection,
+			  GError **error);
 
 /* Prints the notes about missing data on standard error, for formats that cannot hold them. */
 void input_warn_of_losses(const Profile *profile);

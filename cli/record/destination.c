@@ -1,8 +1,7 @@
 #include "cli/record/destination.h"
 
-#include <unistd.h>
-
 #include "analysis/trace/folder.h"
+#include "analysis/trace/session-name.h"
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"
 #include "os/notice.h"
@@ -19,6 +18,7 @@
 
 static struct {
 	char *folder, *url, *session, *flight, *wait_limit, *rotate_size, *rotate_time, *disk;
+	char **labels;
 } given;
 
 const GOptionEntry destination_options[] = {
@@ -40,6 +40,8 @@ const GOptionEntry destination_options[] = {
 	  "net://HOST" },
 	{ "session", 0, 0, G_OPTION_ARG_STRING, &given.session,
 	  "Feed an LTTng session that you have set up", "NAME" },
+	{ "label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.labels,
+	  "Label the recording, as in service=shop; may be repeated", "KEY=VALUE" },
 	G_OPTION_ENTRY_NULL,
 };
 
@@ -54,6 +56,10 @@ static bool check_combination(GError **error)
 		return fail_usage(
 			error,
 			"--url and --session leave nothing on this disk for -o, --flight-recorder, --rotate-* or --max-size");
+	if (given.labels && given.session)
+		return fail_usage(
+			error,
+			"labels are a part of the session's name, so in place of --label, name your session like 'mine,service=shop'");
 	if (given.flight && rotates)
 		return fail_usage(error,
 				  "a flight recorder has snapshots, and no chunks to rotate");
@@ -139,10 +145,10 @@ bool destination_plan(Plan *plan, const char **folder, GError **error)
 		plan->rotate_bytes = MAX(plan->disk_bytes / CHUNKS_PER_DISK, ROTATE_BYTES_MIN);
 	plan->is_user_session = given.session != NULL;
 	plan->session = given.session ? g_strdup(given.session)
-				      : g_strdup_printf("weft-%d-%08x", getpid(), g_random_int());
+				      : session_name_new((const char *const *)given.labels, error);
 	plan->url = given.url
 			    ? g_strconcat(strstr(given.url, "://") ? "" : "net://", given.url, NULL)
 			    : NULL;
 	*folder = given.url || given.session ? NULL : given.folder ? given.folder : DEFAULT_TRACE;
-	return true;
+	return plan->session != NULL;
 }

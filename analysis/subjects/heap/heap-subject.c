@@ -64,7 +64,9 @@ static void add_notes(Profile *profile)
 {
 	const HeapProfile *heap = heap_profile(profile);
 	g_autofree char *interval = folder_format_size(heap->interval);
-	g_autofree char *unrecorded = profile->selection.pid ? NULL : list_unrecorded(profile);
+	g_autofree char *unrecorded = profile->selection.pid || profile->selection.executable
+					      ? NULL
+					      : list_unrecorded(profile);
 
 	if (unrecorded)
 		profile_note(

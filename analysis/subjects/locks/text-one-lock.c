@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/subjects/locks/lock-output.h"
-#include "weft/clock.h"
 
 #define BAR_WIDTH_MAX 50
 #define BAR_COLUMN 38
@@ -70,16 +69,17 @@ static char *describe_thread(const ThreadName *thread)
 			       thread->name);
 }
 
-static void print_worst_wait(const TextWriter *out, const LockRow *row, const WorstWaitRow *wait)
+static void print_worst_wait(const TextWriter *out, const Profile *profile, const LockRow *row,
+			     const WorstWaitRow *wait)
 {
 	g_autofree char *length = format_duration(wait->wait_ns);
+	g_autofree char *from = text_format_time(out, profile, wait->began_ns);
+	g_autofree char *to = text_format_time(out, profile, wait->began_ns + wait->wait_ns);
 	g_autofree char *waiter = describe_thread(&wait->thread);
 	g_autofree char *holder = wait->holder.tid ? describe_thread(&wait->holder) : NULL;
 
 	text_print(out, STYLE_BOLD, "%*s%s", TEXT_RANK_WIDTH, "", length);
-	text_print(out, STYLE_PLAIN, "   from %.6f s to %.6f s%s",
-		   (double)wait->began_ns / NS_PER_S,
-		   (double)(wait->began_ns + wait->wait_ns) / NS_PER_S,
+	text_print(out, STYLE_PLAIN, "   from %s to %s%s", from, to,
 		   wait->timed_out    ? ", when it timed out"
 		   : wait->unfinished ? ", when it had not ended"
 				      : "");
@@ -102,5 +102,5 @@ void text_print_one_lock(const TextWriter *out, const Profile *profile, const Lo
 	print_histogram(out, row);
 	text_heading(out, STYLE_BOLD, "WORST WAITS");
 	for (unsigned i = 0; i < MIN(row->worst_waits->len, shown); i++)
-		print_worst_wait(out, row, row->worst_waits->pdata[i]);
+		print_worst_wait(out, profile, row, row->worst_waits->pdata[i]);
 }

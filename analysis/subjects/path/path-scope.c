@@ -37,7 +37,7 @@ static uint64_t length_of(int64_t from_ns, int64_t to_ns)
 
 static bool is_in_selected_process(const Profile *profile, const ThreadLife *thread)
 {
-	return !profile->selection.pid || profile->selection.pid == thread->process->pid;
+	return selection_has_process(&profile->selection, thread->process);
 }
 
 /* Whether it is the main thread of a process that no other selected process started. */
