@@ -45,10 +45,18 @@
 #define backend_before_sandbox() weft_fatal_before_sandbox()
 #define backend_after_sandbox() weft_dropin_stay_out_of_execs()
 #define backend_after_own_ptracer() ((void)0)
+#define backend_library_starts(address) ((void)0)
+#define backend_library_ends(address) ((void)0)
+#define backend_environment(environment, folder, path, search) (environment)
 
 #else
 
+#include <alloca.h>
+
+#include "runtime/start/environment.h"
+#include "runtime/start/program.h"
 #include "runtime/start/ptracer.h"
+#include "wrappers/attach.h"
 
 #define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
@@ -56,7 +64,7 @@
 #define backend_lock_state() weft_runtime.settings.locks
 #define backend_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
 #define backend_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
-#define backend_skips_allocation(size) heap_sampler_skips(&weft_heap.sampler, size)
+#define backend_skips_allocation(size) heap_skips(size)
 #define backend_ignores_caller(caller) ((void)(caller), false)
 #define backend_traces_waits() (weft_runtime.settings.waits != WAITS_OFF)
 #define backend_starts_cpu_timers() cpu_timer_is_wanted()
@@ -69,6 +77,17 @@
 #define backend_before_sandbox() ((void)0)
 #define backend_after_sandbox() ((void)0)
 #define backend_after_own_ptracer() ptracer_note_own_choice()
+#define backend_library_starts(address) attach_library_starts(address)
+#define backend_library_ends(address) attach_library_ends(address)
+/* Gives the environment for a program that is started. It lasts until the calling function ends. */
+#define backend_environment(environment, folder, path, search)                \
+	({                                                                    \
+		size_t room = environment_room(environment);                  \
+                                                                              \
+		room &&program_can_preload(folder, path, search)              \
+			? environment_extend(environment, alloca(room), room) \
+			: (environment);                                      \
+	})
 
 #endif
 

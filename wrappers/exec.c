@@ -1,6 +1,7 @@
 /*
  * Wraps the calls that start another program. Each records a launch, so that a report can name a
- * program that was not traced. Before an exec, the drop-in also finishes its events.
+ * program that was not traced. Before an exec, the drop-in also finishes its events, and an
+ * attached process adds to the environment.
  *
  * glibc's variants call each other directly, so every one needs a wrapper. The wrappers may run in
  * a vfork child, which shares its parent's memory.
@@ -36,23 +37,31 @@ WEFT_EXPORT int execve(const char *path, char *const argv[], char *const environ
 {
 	bool paused = before_exec(path);
 
-	REAL(execve)(path, argv, environment);
+	REAL(execve)(path, argv, backend_environment(environment, AT_FDCWD, path, false));
 	return after_failed_exec(paused);
 }
 
 WEFT_EXPORT int execv(const char *path, char *const argv[])
 {
 	bool paused = before_exec(path);
+	char *const *environment = backend_environment(environ, AT_FDCWD, path, false);
 
-	REAL(execv)(path, argv);
+	if (environment == environ)
+		REAL(execv)(path, argv);
+	else
+		REAL(execve)(path, argv, environment);
 	return after_failed_exec(paused);
 }
 
 WEFT_EXPORT int execvp(const char *file, char *const argv[])
 {
 	bool paused = before_exec(file);
+	char *const *environment = backend_environment(environ, AT_FDCWD, file, true);
 
-	REAL(execvp)(file, argv);
+	if (environment == environ)
+		REAL(execvp)(file, argv);
+	else
+		REAL(execvpe)(file, argv, environment);
 	return after_failed_exec(paused);
 }
 
@@ -60,7 +69,7 @@ WEFT_EXPORT int execvpe(const char *file, char *const argv[], char *const enviro
 {
 	bool paused = before_exec(file);
 
-	REAL(execvpe)(file, argv, environment);
+	REAL(execvpe)(file, argv, backend_environment(environment, AT_FDCWD, file, true));
 	return after_failed_exec(paused);
 }
 
@@ -69,7 +78,8 @@ WEFT_EXPORT int execveat(int directory, const char *path, char *const argv[],
 {
 	bool paused = before_exec(path);
 
-	REAL(execveat)(directory, path, argv, environment, flags);
+	REAL(execveat)
+	(directory, path, argv, backend_environment(environment, directory, path, false), flags);
 	return after_failed_exec(paused);
 }
 
@@ -77,7 +87,7 @@ WEFT_EXPORT int fexecve(int file, char *const argv[], char *const environment[])
 {
 	bool paused = before_exec(NULL);
 
-	REAL(fexecve)(file, argv, environment);
+	REAL(fexecve)(file, argv, backend_environment(environment, file, "", false));
 	return after_failed_exec(paused);
 }
 
@@ -156,7 +166,8 @@ WEFT_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file
 			    const posix_spawnattr_t *attributes, char *const argv[],
 			    char *const environment[])
 {
-	return spawn(REAL(posix_spawn), pid, path, actions, attributes, argv, environment);
+	return spawn(REAL(posix_spawn), pid, path, actions, attributes, argv,
+		     backend_environment(environment, AT_FDCWD, path, false));
 }
 
 WEFT_EXPORT int posix_spawnp(pid_t *pid, const char *file,
@@ -164,7 +175,8 @@ WEFT_EXPORT int posix_spawnp(pid_t *pid, const char *file,
 			     const posix_spawnattr_t *attributes, char *const argv[],
 			     char *const environment[])
 {
-	return spawn(REAL(posix_spawnp), pid, file, actions, attributes, argv, environment);
+	return spawn(REAL(posix_spawnp), pid, file, actions, attributes, argv,
+		     backend_environment(environment, AT_FDCWD, file, true));
 }
 
 #if __GLIBC_PREREQ(2, 39)
@@ -199,7 +211,7 @@ WEFT_EXPORT int pidfd_spawn(int *pidfd, const char *path, const posix_spawn_file
 			    char *const environment[])
 {
 	return spawn_with_pidfd(REAL(pidfd_spawn), pidfd, path, actions, attributes, argv,
-				environment);
+				backend_environment(environment, AT_FDCWD, path, false));
 }
 
 WEFT_EXPORT int pidfd_spawnp(int *pidfd, const char *file,
@@ -208,7 +220,7 @@ WEFT_EXPORT int pidfd_spawnp(int *pidfd, const char *file,
 			     char *const environment[])
 {
 	return spawn_with_pidfd(REAL(pidfd_spawnp), pidfd, file, actions, attributes, argv,
-				environment);
+				backend_environment(environment, AT_FDCWD, file, true));
 }
 #endif
 

@@ -4,6 +4,7 @@
  */
 #include "runtime/bypass/bypass.h"
 #include "runtime/core/module-table.h"
+#include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 
 /*
@@ -13,12 +14,17 @@
  */
 WEFT_EXPORT void __gmon_start__(void)
 {
+	backend_library_starts(CALLER());
 	weft_bypass_library_starts(CALLER());
 }
 
-/* This exists only to show which libraries are bound to libc's definition instead. */
+/*
+ * A library calls this before it is unloaded, with an address in itself. The wrapper also shows
+ * which libraries are bound to libc's definition instead.
+ */
 WEFT_EXPORT void __cxa_finalize(void *library)
 {
+	backend_library_ends((uintptr_t)library);
 	REAL(__cxa_finalize)(library);
 }
 

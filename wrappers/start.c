@@ -5,7 +5,7 @@
 #include "wrappers/start.h"
 
 #include "runtime/bypass/bypass.h"
-#include "runtime/start/start.h"
+#include "wrappers/attach.h"
 #include "wrappers/glibc/mutex.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/glibc/rwlock.h"
@@ -13,17 +13,15 @@
 /* Each drop-in library has the wrappers of one subject. The others' functions are NULL there. */
 #define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function
 
-OPTIONAL(runtime_start_from_environment);
+OPTIONAL(attach_begin_process);
 OPTIONAL(rwlock_check_assumptions);
 OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
 OPTIONAL(static_guards_resolve);
 OPTIONAL(hook_init);
 
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+void wrappers_prepare(void)
 {
-	if (runtime_start_from_environment)
-		runtime_start_from_environment(argc, argv, environment);
 	real_resolve();
 	if (operators_resolve)
 		operators_resolve();
@@ -35,5 +33,12 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 		mutex_check_assumptions();
 	if (hook_init)
 		hook_init();
+}
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+	if (attach_begin_process && !attach_begin_process(argc, argv, environment))
+		return;
+	wrappers_prepare();
 	weft_bypass_start();
 }

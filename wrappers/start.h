@@ -1,5 +1,8 @@
-/* The steps of the constructor in start.c that belong to the wrappers of one subject. */
+/* The steps of the constructor in start.c. After an attach, weft_attach() takes them. */
 #pragma once
+
+/* Looks up the real functions, and takes all the steps below. */
+void wrappers_prepare(void);
 
 /* Looks up C++'s operators. It must run before anything can be loaded with dlopen(). */
 void operators_resolve(void);
@@ -7,5 +10,5 @@ void operators_resolve(void);
 /* Does the same for the functions that guard C++'s static variables. */
 void static_guards_resolve(void);
 
-/* Prepares the hooks of -finstrument-functions. Call it after the settings have been read. */
+/* Prepares the hooks of -finstrument-functions. Call it whenever the settings have changed. */
 void hook_init(void);

@@ -64,6 +64,7 @@ static NOINLINE void begin_thread(struct thread_start *start)
 {
 	struct guard guard;
 
+	weft_thread_watch_exit_at_start();
 	weft_life_begin(&start->birth);
 	release_start(start);
 	if ((backend_traces_waits() || weft_runtime.settings.cpu_hz) &&

@@ -16,10 +16,17 @@
 #define ATTACH_STATUS "weft_attach_status"
 
 #define ATTACH_HANDOVER_SIZE 512
+#define ATTACH_LIBRARY_SIZE 256
+
+/*
+ * An attached process has none of weft's variables. It adds LD_PRELOAD and then this one to the end
+ * of the environment of each program that it starts, and that program removes both again. The value
+ * is as in HANDOVER_VARIABLE.
+ */
+#define ATTACH_VARIABLE "WEFT_ATTACHED"
 
 enum attach_action {
-	/* If the process is in an earlier recording, its collector has gone: that one ends first.
-	 */
+	/* An earlier recording, whose collector must have gone, is ended first. */
 	ATTACH_START,
 	/* A process also stops by itself once its arena is detached, or its collector has gone. */
 	ATTACH_STOP,
@@ -30,6 +37,7 @@ struct attach_request {
 	uint64_t magic; /* ARENA_MAGIC. */
 	uint32_t action;
 	char handover[ATTACH_HANDOVER_SIZE]; /* A value of HANDOVER_VARIABLE, for ATTACH_START. */
+	char library[ATTACH_LIBRARY_SIZE];   /* The path for the children to preload, or "". */
 };
 
 /* The library exports one of these as ATTACH_STATUS. The injector reads it without a stop. */

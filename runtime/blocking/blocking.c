@@ -116,8 +116,7 @@ static bool choose(struct arena_thread_blocking *state, uint64_t since, uint64_t
  */
 static bool read_cpu_clock(uint64_t *running_ns)
 {
-	/* thread_id_of() explains the id. The flags ask for a thread's scheduler clock. */
-	clockid_t clock = (clockid_t)(~(uint32_t)weft_thread.tid << 3 | 6);
+	clockid_t clock = thread_cpu_clock(weft_thread.tid);
 	int saved_errno = errno;
 	struct timespec used = { 0 };
 	bool is_own = CMM_LOAD_SHARED(weft_runtime.sandboxed) ||
@@ -181,6 +180,7 @@ void weft_blocking_finish(const struct blocking_call *call, const struct call_ou
 	} else if (blocking_is_open(call)) {
 		CMM_STORE_SHARED(slot->blocking.open.since, 0);
 	}
+	process_check_attachment();
 }
 
 void weft_blocking_abandon(const struct blocking_call *call)

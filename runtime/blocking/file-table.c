@@ -299,6 +299,11 @@ static const char *shell_command(void)
 	return strncmp(command, "-- ", strlen("-- ")) == 0 ? command + strlen("-- ") : command;
 }
 
+void file_table_forget(void)
+{
+	process_clear(weft_file_table, entries_used * sizeof *weft_file_table);
+}
+
 void file_table_begin_image(void)
 {
 	const struct image_identity *identity = &weft_runtime.identity;

@@ -77,3 +77,6 @@ WEFT_SHARED void weft_file_table_note_replaced(int descriptor);
 
 /* Enters a new program in the waker table, as a user of its standard streams and as a shell. */
 void file_table_begin_image(void);
+
+/* Call this before an attach, because descriptors may have been closed unseen. */
+void file_table_forget(void);

@@ -38,6 +38,12 @@ void wakers_join(int id, const char *recording, size_t name_length)
 		    shmat(id, &weft_wakers, SHM_REMAP) == &weft_wakers;
 }
 
+void wakers_leave(void)
+{
+	if (is_shared && process_unshare(&weft_wakers, sizeof weft_wakers))
+		is_shared = false;
+}
+
 void wakers_ensure_shared(void)
 {
 	if (is_shared)

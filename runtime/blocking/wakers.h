@@ -17,6 +17,9 @@ extern WEFT_SHARED union waker_memory {
 /* Attaches the collector's table, if segment @id is the one of the @recording with that name. */
 void wakers_join(int id, const char *recording, size_t name_length);
 
+/* Lets go of the table, so that the kernel can free it. */
+void wakers_leave(void);
+
 /* Without the collector's table, this makes one that at least forked children share. */
 void wakers_ensure_shared(void);
 

@@ -89,6 +89,11 @@ void bypass_table_clear(enum bypass_cause cause, enum bypass_group group)
 	}
 }
 
+void bypass_table_forget(void)
+{
+	findings_used = 0;
+}
+
 void bypass_table_begin_image(void)
 {
 	for (uint32_t i = 0; i < count_findings(); i++) {

@@ -20,3 +20,6 @@ void bypass_table_clear(enum bypass_cause cause, enum bypass_group group);
 
 /* Copies the inherited findings to a new arena. */
 void bypass_table_begin_image(void);
+
+/* Call this before an attach, which examines every object again. */
+void bypass_table_forget(void);

@@ -21,14 +21,16 @@ static struct {
 	unsigned defined_earlier; /* The groups that are defined before their wrappers. */
 	bool has_libc_first;      /* libc is searched before weft. */
 	bool has_namespaces; /* LD_AUDIT has made some, so the program's own cannot be detected. */
+	/* An attach has loaded weft last, but it acts as if it came just after the executable. */
+	bool is_redirected;
 } initial;
 
 /* A hash table of the later objects that have been examined. An evicted one is examined again. */
 static const struct link_map *examined[8192];
 
 /*
- * A constructor may load a library before the drop-in starts. Once that library is unloaded, a new
- * one can take its place among the first @initial.count objects.
+ * The program may have loaded a library before an attach, or before the drop-in starts. Once that
+ * library is unloaded, a new one can take its place among the first @initial.count objects.
  */
 static bool may_have_lost_initial;
 
@@ -229,6 +231,8 @@ static void note_search_order(const struct linkage *linkage)
 	initial.defined |= groups & initial.wrapped;
 	initial.defined_earlier |= groups & ~initial.wrapped;
 	initial.has_libc_first |= !initial.wrapped && is_named(linkage->map, "libc.so");
+	if (initial.is_redirected)
+		initial.wrapped = GROUP_BIT(BYPASS_GROUPS) - 1;
 }
 
 static void examine(const struct link_map *map, bool is_initial)
@@ -311,15 +315,27 @@ void weft_bypass_start(void)
 	if (is_started || !CMM_LOAD_SHARED(weft_process.image))
 		return;
 	linkage_prepare();
-	initial.has_namespaces = has_had_namespaces();
+	initial.has_namespaces = !initial.is_redirected && has_had_namespaces();
 	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
 		examine(map, true);
 		initial.count++;
 	}
+	if (initial.is_redirected)
+		examine_namespaces(true);
 	CMM_STORE_SHARED(is_started, true);
 	if (CMM_LOAD_SHARED(malloc_is_reached))
 		weft_bypass_malloc_reached();
 	errno = saved_errno;
+}
+
+void bypass_restart(bool is_redirected)
+{
+	CMM_STORE_SHARED(is_started, false);
+	memset(&initial, 0, sizeof initial);
+	process_clear(examined, sizeof examined);
+	initial.is_redirected = is_redirected;
+	may_have_lost_initial = true;
+	weft_bypass_start();
 }
 
 static bool is_initial(const struct link_map *wanted)

@@ -10,6 +10,9 @@
 /* Examines the objects that are loaded so far. Later calls do nothing. */
 WEFT_SHARED void weft_bypass_start(void);
 
+/* Does so afresh after an attach. @is_redirected means that this library was not preloaded. */
+void bypass_restart(bool is_redirected);
+
 /* Call this when the library that contains @address is about to run its constructors. */
 WEFT_SHARED void weft_bypass_library_starts(uintptr_t address);
 

@@ -68,6 +68,12 @@ bool dynamic_symbols_init(struct dynamic_symbols *table, const struct link_map *
 			plt->first = table_address(map, entry);
 		else if (entry->d_tag == DT_PLTRELSZ)
 			plt->count = entry->d_un.d_val / sizeof *plt->first;
+		else if (entry->d_tag == DT_VERSYM)
+			table->versions = table_address(map, entry);
+		else if (entry->d_tag == DT_VERDEF)
+			table->defined_versions = table_address(map, entry);
+		else if (entry->d_tag == DT_VERNEED)
+			table->needed_versions = table_address(map, entry);
 	}
 	/* Skip the relative relocations. They are the majority, come first, and name no symbol. */
 	if (data->first && relative <= data->count) {
@@ -94,7 +100,13 @@ uint32_t dynamic_symbols_hash(const char *name)
 	return hash;
 }
 
-uint32_t dynamic_symbols_find(const struct dynamic_symbols *table, const char *name, uint32_t hash)
+static bool has_name(const struct dynamic_symbols *table, uint32_t index, const char *name)
+{
+	return strcmp(table->names + table->symbols[index].st_name, name) == 0;
+}
+
+static uint32_t search_hashed(const struct dynamic_symbols *table, const char *name, uint32_t hash,
+			      uint32_t previous)
 {
 	const struct gnu_hash *header = (const void *)table->gnu_hash;
 
@@ -110,13 +122,59 @@ uint32_t dynamic_symbols_find(const struct dynamic_symbols *table, const char *n
 		/* This is the symbol's hash, except that bit 0 marks the end of a bucket. */
 		uint32_t word = chain[index - header->first_hashed];
 
-		if ((word | 1) == (hash | 1) &&
-		    strcmp(table->names + table->symbols[index].st_name, name) == 0)
+		if ((word | 1) == (hash | 1) && index > previous && has_name(table, index, name))
 			return index;
 		if (word & 1)
 			break;
 	}
 	return 0;
+}
+
+uint32_t dynamic_symbols_find(const struct dynamic_symbols *table, const char *name, uint32_t hash)
+{
+	return search_hashed(table, name, hash, 0);
+}
+
+uint32_t dynamic_symbols_next(const struct dynamic_symbols *table, const char *name, uint32_t hash,
+			      uint32_t previous)
+{
+	if (table->gnu_hash)
+		return search_hashed(table, name, hash, previous);
+	for (uint32_t index = previous + 1; index < table->unhashed; index++) {
+		if (has_name(table, index, name))
+			return index;
+	}
+	return 0;
+}
+
+/* The entries of the version tables are linked by offsets, and 0 ends a list. */
+static const void *follow(const void *entry, uint32_t offset)
+{
+	return offset ? (const char *)entry + offset : NULL;
+}
+
+const char *dynamic_symbols_version(const struct dynamic_symbols *table, uint32_t index)
+{
+	uint16_t number = table->versions ? table->versions[index] & ~VERSION_HIDDEN : 0;
+
+	if (number <= VER_NDX_GLOBAL)
+		return NULL;
+	for (const ElfW(Verdef) *version = table->defined_versions; version;
+	     version = follow(version, version->vd_next)) {
+		const ElfW(Verdaux) *name = follow(version, version->vd_aux);
+
+		if (version->vd_ndx == number && name)
+			return table->names + name->vda_name;
+	}
+	for (const ElfW(Verneed) *file = table->needed_versions; file;
+	     file = follow(file, file->vn_next)) {
+		for (const ElfW(Vernaux) *version = follow(file, file->vn_aux); version;
+		     version = follow(version, version->vna_next)) {
+			if ((version->vna_other & ~VERSION_HIDDEN) == number)
+				return table->names + version->vna_name;
+		}
+	}
+	return NULL;
 }
 
 const uintptr_t *dynamic_symbols_slot(const struct dynamic_symbols *table, uint32_t index)

@@ -118,16 +118,18 @@ struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mo
 
 	uint32_t unloads = CMM_LOAD_SHARED(weft_module_unloads_done);
 	bool has_forked = thread->image != weft_process.image;
+	bool was_detached = thread->image < weft_runtime.attached_image;
 
 	if (has_forked)
 		take_slot(thread, slot);
 	if (has_forked || thread->mode != mode) {
 		thread->mode = mode;
 		/* While nothing is recorded, any of the running functions may return unseen. */
-		if (mode == CALLS_OFF)
+		if (mode == CALLS_OFF || was_detached)
 			thread->top = &thread->stack->base;
 		rebuild_edges(thread);
-		slot->calls.since = has_forked ? weft_runtime.image_began : process_now();
+		slot->calls.since =
+			has_forked && !was_detached ? weft_runtime.image_began : process_now();
 	} else if (thread->unloads != unloads) {
 		call_edges_invalidate(thread, false);
 	}

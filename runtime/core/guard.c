@@ -34,7 +34,7 @@ static struct arena_thread *find_slot(void)
 		weft_runtime.attach_child();
 	if (thread_has_slot())
 		return weft_thread.slot;
-	return CMM_LOAD_SHARED(weft_process.image) ? thread_claim_slot() : NULL;
+	return thread_claim_slot();
 }
 
 bool weft_guard_enter_slowly(struct guard *guard, uintptr_t cfa, uintptr_t caller)

@@ -216,8 +216,12 @@ static bool store_path(struct arena_module *module, const struct dl_find_object 
 	if (object->dlfo_link_map == _r_debug.r_map)
 		name = executable_path;
 
-	/* A relative name means nothing once the program has changed its directory. */
-	bool resolve = name[0] != '/' && !weft_runtime.sandboxed;
+	/*
+	 * A relative name means nothing once the program has changed its directory. Nor does that
+	 * of a descriptor in /proc, through which an attach loads this library.
+	 */
+	bool resolve = (name[0] != '/' || strncmp(name, "/proc/", strlen("/proc/")) == 0) &&
+		       !weft_runtime.sandboxed;
 	size_t size = strnlen(name, PATH_MAX - 1);
 	uint32_t first = stack_table_claim_words((resolve ? PATH_MAX : size) / 8 + 1);
 

@@ -13,7 +13,7 @@
 struct process weft_process;
 struct runtime weft_runtime;
 
-static void save_command(int argc, char **argv)
+void process_set_command(int argc, char **argv)
 {
 	char *command = weft_runtime.identity.command;
 	size_t used = 0;
@@ -26,13 +26,14 @@ static void save_command(int argc, char **argv)
 		memcpy(command + used, argv[i], length);
 		used += length;
 	}
+	command[used] = '\0';
 }
 
 bool process_init(int argc, char **argv, enum clock_source clock, const struct process_hooks *hooks)
 {
 	weft_runtime.hooks = hooks;
 	weft_runtime.clock = clock;
-	save_command(argc, argv);
+	process_set_command(argc, argv);
 	module_table_init();
 	/* MADV_WIPEONFORK needs anonymous memory, and whole pages of .bss are that. */
 	return madvise(&weft_process, sizeof weft_process, MADV_WIPEONFORK) == 0 && thread_init();
@@ -53,6 +54,7 @@ void process_begin_image(void)
 	struct arena *arena = weft_runtime.arena;
 
 	weft_runtime.image_began = process_now();
+	arena->is_attached = process_is_attaching();
 	stack_table_begin_image();
 	arena->executable = module_table_find((uintptr_t)_r_debug.r_map->l_ld);
 	weft_runtime.hooks->begin_image();
@@ -75,6 +77,24 @@ void process_clear(void *table, size_t size)
 	}
 	memset(table, 0, head);
 	memset((char *)table + head + pages, 0, size - head - pages);
+}
+
+/* A failing MAP_FIXED could leave a hole, so the mapping is made first and then moved. */
+bool process_unshare(void *memory, size_t size)
+{
+	void *zeroes =
+		mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (zeroes == MAP_FAILED)
+		return false;
+	/* After mlockall(MCL_FUTURE), every page would be brought in as soon as it is writable. */
+	munlock(zeroes, size);
+	madvise(zeroes, size, MADV_DONTDUMP);
+	if (mprotect(zeroes, size, PROT_READ | PROT_WRITE) == 0 &&
+	    mremap(zeroes, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, memory) != MAP_FAILED)
+		return true;
+	munmap(zeroes, size);
+	return false;
 }
 
 void process_forget_arena(void)

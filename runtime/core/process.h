@@ -56,6 +56,7 @@ struct process {
 	/* For each slot, its CPU timer's id plus one, or 0. For the rest, see cpu/cpu-timer.c. */
 	uint32_t timers[2 * ARENA_THREADS];
 	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/threads.c. */
+	int32_t attach_lock;                               /* See wrappers/attach.c. */
 	uint32_t reaping;                                  /* For these two, see thread.c. */
 	/* From here on, everything is about one arena, and process_forget_arena() clears it. */
 	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
@@ -86,11 +87,11 @@ struct runtime {
 	bool sandboxed;
 	/* The program has called pthread_cancel(), so the guard has to disable cancellation. */
 	bool cancelling;
-	/* The library was loaded into a running process. See runtime/start/attach.h. */
-	bool is_attached;
-	/* Counts the attaches. What a thread has kept from an earlier one is out of date. */
+	/* The image that the latest attach began, or 0. */
+	uint32_t attached_image;
+	/* Counts the attaches and detaches. What a thread has kept from before one is stale. */
 	uint32_t attachments;
-	/* While it is attached to, the process calls this to find out whether weft has gone. */
+	/* This is set in an attached process and its children. It detaches if weft has gone. */
 	void (*check_attachment)(void);
 
 	/* `weft record` sets this. It starts tracing in a child whose fork ran no handlers. */
@@ -108,17 +109,29 @@ extern WEFT_SHARED struct runtime weft_runtime;
 bool process_init(int argc, char **argv, enum clock_source clock,
 		  const struct process_hooks *hooks);
 
+/* Sets the command line that the trace shows. No thread may be recording. */
+void process_set_command(int argc, char **argv);
+
 /* Sets weft_runtime.identity, at start-up or in a forked child. No thread may be recording. */
 void process_identify(void);
 
 /* Starts tracing into weft_runtime.arena, which is empty. */
 void process_begin_image(void);
 
+/* Whether the image that is about to begin is that of an attach. It is for the begin_image hook. */
+static inline bool process_is_attaching(void)
+{
+	return weft_runtime.attached_image > weft_runtime.images;
+}
+
 /* Clears the state that refers to the arena, before another one takes its place. */
 void process_forget_arena(void);
 
 /* Zeroes a static table, and gives its whole pages back to the kernel. */
 void process_clear(void *table, size_t size);
+
+/* Puts private zeroes in the place of a shared mapping, which other threads may still be using. */
+bool process_unshare(void *memory, size_t size);
 
 /* Slow paths call this, in any context. The process may have detached when it returns. */
 static inline void process_check_attachment(void)

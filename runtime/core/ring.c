@@ -56,6 +56,7 @@ static bool wait_for_segment(struct ring *ring)
 	do {
 		uint32_t seen = CMM_LOAD_SHARED(*passes);
 
+		process_check_attachment();
 		if (CMM_LOAD_SHARED(weft_runtime.arena->detached) ||
 		    CMM_LOAD_SHARED(weft_process.gave_up_at_pass) == seen + 1ULL)
 			return false;
@@ -69,6 +70,7 @@ static bool wait_for_segment(struct ring *ring)
 
 bool weft_ring_make_room(struct ring *ring)
 {
+	process_check_attachment();
 	pad_segment(ring);
 	if (claim_segment(ring))
 		return true;

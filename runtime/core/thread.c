@@ -129,8 +129,10 @@ bool thread_init(void)
 struct arena_thread *thread_claim_slot(void)
 {
 	struct arena *arena = weft_runtime.arena;
+	/* This is read first, so that the slot is not valid if weft detaches meanwhile. */
+	uint32_t image = CMM_LOAD_SHARED(weft_process.image);
 
-	if (weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS)
+	if (!image || weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS)
 		return NULL;
 
 	int index = bitmap_claim(arena->threads_used, ARENA_THREADS);
@@ -152,7 +154,7 @@ struct arena_thread *thread_claim_slot(void)
 
 	weft_thread.slot = slot;
 	cmm_barrier(); /* A signal handler trusts the slot as soon as the image matches. */
-	weft_thread.image = weft_process.image;
+	weft_thread.image = image;
 	weft_runtime.hooks->begin_thread();
 	return slot;
 }

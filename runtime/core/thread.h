@@ -21,10 +21,8 @@ struct thread_local_state {
 	bool is_lttng_thread;  /* liblttng-ust started this thread. */
 	bool was_rcu_reader;   /* It has run a tracepoint; see wrappers/dropin/signal.c. */
 	uint8_t closing_depth; /* See wrappers/dropin/descriptor.c. */
-	uint32_t attachment; /* What weft_runtime.attachments was when it last set its heap sampler.
-			      */
-	uint32_t timer_image; /* Equals @image once it has tried to start a CPU timer. */
-	uint32_t life_image;  /* For these three, see threads/life.c. */
+	uint32_t timer_image;  /* Equals @image once it has tried to start a CPU timer. */
+	uint32_t life_image;   /* For these three, see threads/life.c. */
 	int32_t life_tid;
 	uint16_t life;                     /* An index plus one, or 0. */
 	bool is_creating;                  /* It is inside the wrapper of pthread_create(). */
@@ -60,7 +58,7 @@ static inline bool thread_holds_locks(void)
 	return caa_unlikely(weft_thread.slot) && weft_thread.slot->hold_count;
 }
 
-/* Returns NULL if no slot is free, or if the thread has run its last destructor. Guard held. */
+/* Returns NULL if there is no image or no free slot, or after the last destructor. Guard held. */
 struct arena_thread *thread_claim_slot(void);
 
 /* Returns another thread's slot, or NULL. That thread may change it at any moment. */
@@ -74,6 +72,12 @@ static inline int32_t thread_id_of(pthread_t thread)
 	/* The id of a thread's CPU clock is the inverted tid, above three bits of flags. */
 	pthread_getcpuclockid(thread, &clock);
 	return ~(clock >> 3);
+}
+
+/* Does the opposite. The flags ask for a thread's scheduler clock. */
+static inline clockid_t thread_cpu_clock(int32_t tid)
+{
+	return (clockid_t)(~(uint32_t)tid << 3 | 6);
 }
 
 static inline int32_t thread_id(void)

@@ -38,7 +38,7 @@ struct signal_stack {
 	uintptr_t frames[CPU_SAMPLE_FRAMES];
 };
 
-static void (*on_timer)(const siginfo_t *info, const ucontext_t *context);
+static void (*on_timer)(const siginfo_t *info, ucontext_t *context);
 static void (*glibc_handler)(int, siginfo_t *, void *);
 static bool masks_on_small_stacks;
 
@@ -115,7 +115,7 @@ static bool is_reserved(void)
 	return refused;
 }
 
-bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *context))
+bool cpu_signal_take(void (*handler)(const siginfo_t *info, ucontext_t *context))
 {
 	static const struct kernel_action ours = {
 		.handler = on_signal,
@@ -181,6 +181,14 @@ void cpu_signal_hide_stack(stack_t *stack)
 {
 	if (stack && is_own(stack))
 		*stack = (stack_t){ .ss_flags = SS_DISABLE };
+}
+
+void cpu_signal_keep_stack(ucontext_t *context)
+{
+	stack_t stack;
+
+	if (syscall(SYS_sigaltstack, NULL, &stack) == 0 && is_own(&stack))
+		context->uc_stack = stack;
 }
 
 static struct signal_stack *map_stack(void)

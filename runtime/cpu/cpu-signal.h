@@ -25,11 +25,14 @@ int __sigaction(int number, const struct sigaction *action, struct sigaction *ol
  * glibc installs its own handler when the process starts its second thread, so call this again
  * after that. It fails if glibc does not reserve the signal.
  */
-bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *context));
+bool cpu_signal_take(void (*handler)(const siginfo_t *info, ucontext_t *context));
 
 /* Makes sure that the calling thread has a stack with room for the handler, or says why not. */
 enum cpu_obstacle cpu_signal_prepare_stack(void);
 void cpu_signal_release_stack(void);
+
+/* Call this if a handler has prepared the stack. The kernel would undo that when it returns. */
+void cpu_signal_keep_stack(ucontext_t *context);
 
 /* Returns whether the running handler has enough stack left to unwind. */
 bool cpu_signal_has_room(const ucontext_t *context);

@@ -1,5 +1,8 @@
 #include "runtime/cpu/cpu-timer.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +16,14 @@
 #define WAIT_STEP_NS (100 * NS_PER_US)
 
 void (*weft_cpu_timer_on_tick)(uint64_t elapsed_ns, uintptr_t pc);
+
+/*
+ * A thread that exists before an attach may only compute, and so never reach a wrapper. The second
+ * half of weft_process.timers has a timer for each such thread that expires once, after this much
+ * CPU time. Its handler then starts the thread's own timer.
+ */
+#define STARTER_DELAY_NS (10 * NS_PER_MS)
+#define FIRST_STARTER ARENA_THREADS
 
 static uint64_t scheduler_tick_ns;
 
@@ -59,7 +70,32 @@ static bool has_timer(void)
 	return thread_has_slot() && weft_thread.timer_image == weft_thread.image && *own_timer();
 }
 
-static void on_expiry(const siginfo_t *info, const ucontext_t *context)
+static void delete_timer(uint32_t *entry)
+{
+	uint32_t timer = uatomic_xchg(entry, 0);
+
+	if (timer && process_begin_system_calls()) {
+		syscall(SYS_timer_delete, timer - 1);
+		process_end_system_calls();
+	}
+}
+
+static void on_starter(const siginfo_t *info, ucontext_t *context)
+{
+	uint32_t *entry = &weft_process.timers[(uint32_t)info->si_value.sival_int %
+					       CAA_ARRAY_SIZE(weft_process.timers)];
+
+	/* The signal may be left over from an earlier attach. */
+	if (CMM_LOAD_SHARED(*entry) != info->si_timerid + 1U)
+		return;
+	delete_timer(entry);
+	if (!cpu_signal_has_room(context) || weft_runtime.sandboxed)
+		return;
+	cpu_timer_register_thread();
+	cpu_signal_keep_stack(context);
+}
+
+static void on_period(const siginfo_t *info, const ucontext_t *context)
 {
 	void (*on_tick)(uint64_t, uintptr_t) = CMM_LOAD_SHARED(weft_cpu_timer_on_tick);
 	uint64_t periods = 1 + (uint64_t)info->si_overrun;
@@ -75,6 +111,16 @@ static void on_expiry(const siginfo_t *info, const ucontext_t *context)
 		on_tick(periods * period_ns(), pc);
 }
 
+static void on_expiry(const siginfo_t *info, ucontext_t *context)
+{
+	if (info->si_value.sival_int >= FIRST_STARTER)
+		on_starter(info, context);
+	else
+		on_period(info, context);
+	if (cpu_signal_has_room(context))
+		process_check_attachment();
+}
+
 static enum cpu_obstacle run_timer(uint64_t delay_ns)
 {
 	enum cpu_obstacle obstacle = cpu_signal_prepare_stack();
@@ -84,18 +130,30 @@ static enum cpu_obstacle run_timer(uint64_t delay_ns)
 	return obstacle;
 }
 
-static enum cpu_obstacle create_timer(void)
+/* Returns whether @entry now has a timer on that thread's CPU clock. */
+static bool create_timer(uint32_t *entry, pid_t tid)
 {
-	/* The slot's tid comes from glibc, and is wrong after a fork that glibc did not make. */
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = CPU_SIGNAL,
-				  ._sigev_un._tid = gettid() };
+				  .sigev_value.sival_int = (int)(entry - weft_process.timers),
+				  ._sigev_un._tid = tid };
 	int id;
 
-	if (!cpu_signal_take(on_expiry) ||
-	    syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) != 0)
+	if (syscall(SYS_timer_create, thread_cpu_clock(tid), &event, &id) != 0)
+		return false;
+	/* This is a full barrier. It pairs with the one in cpu_timer_stop_all(). */
+	(void)uatomic_xchg(entry, id + 1);
+	if (CMM_LOAD_SHARED(weft_process.image))
+		return true;
+	delete_timer(entry);
+	return false;
+}
+
+static enum cpu_obstacle start_own_timer(void)
+{
+	/* The slot's tid comes from glibc, and is wrong after a fork that glibc did not make. */
+	if (!cpu_signal_take(on_expiry) || !create_timer(own_timer(), gettid()))
 		return CPU_NO_TIMER;
-	CMM_STORE_SHARED(*own_timer(), id + 1);
 	return run_timer(0);
 }
 
@@ -116,7 +174,7 @@ void weft_cpu_timer_start(void)
 	    uatomic_xchg(&weft_thread.timer_image, weft_thread.image) == weft_thread.image)
 		return;
 	if (process_begin_system_calls()) {
-		note_obstacle(create_timer());
+		note_obstacle(start_own_timer());
 		process_end_system_calls();
 	} else {
 		note_obstacle(CPU_SANDBOX);
@@ -127,12 +185,9 @@ void weft_cpu_timer_start(void)
 void weft_cpu_timer_stop(void)
 {
 	int saved_errno = errno;
-	uint32_t timer = has_timer() ? uatomic_xchg(own_timer(), 0) : 0;
 
-	if (timer && process_begin_system_calls()) {
-		syscall(SYS_timer_delete, timer - 1);
-		process_end_system_calls();
-	}
+	if (has_timer())
+		delete_timer(own_timer());
 	weft_thread.timer_image = 0;
 	errno = saved_errno;
 }
@@ -157,6 +212,52 @@ void cpu_timer_register_thread(void)
 	    !guard_enter_with_slot(&guard))
 		return;
 	guard_leave(&guard);
+}
+
+static void add_starter(uint32_t *entry, pid_t tid)
+{
+	struct itimerspec once = { .it_value = timespec_from_ns(STARTER_DELAY_NS) };
+
+	if (create_timer(entry, tid))
+		syscall(SYS_timer_settime, *entry - 1, 0, &once, NULL);
+}
+
+void cpu_timer_register_all(void)
+{
+	if (!weft_runtime.settings.cpu_hz || !cpu_signal_take(on_expiry))
+		return;
+
+	uint32_t *entry = &weft_process.timers[FIRST_STARTER];
+	const uint32_t *last = entry + ARENA_THREADS - 1;
+	int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	alignas(struct dirent64) char names[4096];
+	pid_t self = gettid();
+	ssize_t size;
+
+	while (folder >= 0 && (size = getdents64(folder, names, sizeof names)) > 0) {
+		for (ssize_t at = 0; at < size && entry < last;) {
+			const struct dirent64 *name = (const void *)&names[at];
+			pid_t tid = (pid_t)strtol(name->d_name, NULL, 10);
+
+			if (tid > 0 && tid != self)
+				add_starter(entry++, tid);
+			at += name->d_reclen;
+		}
+	}
+	if (folder >= 0)
+		close(folder);
+	/* This comes last, so that it does not expire before the injector has let the thread go. */
+	add_starter(entry, self);
+}
+
+void cpu_timer_stop_all(void)
+{
+	/* Pairs with the barrier in create_timer(). */
+	cmm_smp_mb();
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(weft_process.timers); i++) {
+		if (CMM_LOAD_SHARED(weft_process.timers[i]))
+			delete_timer(&weft_process.timers[i]);
+	}
 }
 
 void cpu_timer_begin_image(void)
@@ -210,7 +311,7 @@ void weft_cpu_timer_before_sandbox(void)
 	if (CMM_LOAD_SHARED(weft_process.image))
 		guard_wait_for_all();
 
-	for (size_t i = 0; i < ARENA_THREADS; i++) {
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(weft_process.timers); i++) {
 		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);
 
 		if (timer)

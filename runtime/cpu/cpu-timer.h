@@ -46,6 +46,12 @@ void cpu_timer_begin_image(void);
 /* With --cpu, this gives the calling thread a slot, and so a timer. The guard must not be held. */
 void cpu_timer_register_thread(void);
 
+/* After an attach, this makes each existing thread register itself once it has run for a moment. */
+void cpu_timer_register_all(void);
+
+/* Deletes every thread's timer. The image must have ended. It is safe in the handler. */
+void cpu_timer_stop_all(void);
+
 /* Call this after anything that may have made glibc start a thread. See cpu_signal_take(). */
 void cpu_timer_retake_signal(void);
 

@@ -64,6 +64,10 @@ static enum futex_caller classify_library(uintptr_t caller)
 	if (find_object((void *)caller, &object) != 0)
 		return FUTEX_CALLER_PROGRAM;
 
+	/* After an attach, this library has the name of a descriptor. */
+	if (object.dlfo_link_map->l_ld == _DYNAMIC)
+		return FUTEX_CALLER_TRACER;
+
 	const char *name = basename(object.dlfo_link_map->l_name);
 
 	for (size_t i = 0; i < CAA_ARRAY_SIZE(libraries); i++) {

@@ -37,6 +37,11 @@ void heap_begin_image(void)
 		madvise(weft_heap_set_counts, sizeof weft_heap_set_counts, MADV_WIPEONFORK);
 }
 
+void heap_forget(void)
+{
+	process_clear(weft_heap_set_counts, sizeof weft_heap_set_counts);
+}
+
 /*
  * Returns whether auto mode still records every allocation, and counts this one. A child that has
  * not noticed its fork yet must not touch its parent's arena.
@@ -57,7 +62,12 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 {
 	struct heap_sampler *sampler = &weft_heap.sampler;
 	uint64_t mean = weft_runtime.settings.heap_interval;
+	uint32_t attachments = CMM_LOAD_SHARED(weft_runtime.attachments);
 
+	if (weft_heap.attachments != attachments) {
+		*sampler = (struct heap_sampler){ 0 };
+		weft_heap.attachments = attachments;
+	}
 	/* While the program is still starting, even reading the clock may allocate. */
 	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED && !weft_runtime.images)
 		return HEAP_SKIPPED;

@@ -15,6 +15,7 @@
 
 struct heap_thread {
 	struct heap_sampler sampler;
+	uint32_t attachments; /* The sampler is valid while this equals weft_runtime.attachments. */
 	/* The last allocation that was recorded, and the sampler's distance just after it. */
 	const void *latest;
 	uint64_t latest_distance;
@@ -36,6 +37,16 @@ enum heap_choice {
 };
 
 void heap_begin_image(void);
+
+/* Call this after a detach, because the recorded blocks may be freed unseen from then on. */
+void heap_forget(void);
+
+/* Returns whether an allocation can go unrecorded, and counts its bytes. */
+static inline bool heap_skips(size_t size)
+{
+	return caa_likely(weft_heap.attachments == weft_runtime.attachments) &&
+	       heap_sampler_skips(&weft_heap.sampler, size);
+}
 
 WEFT_SHARED enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size);
 

@@ -106,6 +106,11 @@ bool lock_fork_init(void)
 	return pthread_atfork(prepare, resume_parent, start_child) == 0;
 }
 
+void lock_fork_forget(void)
+{
+	inherited.count = 0;
+}
+
 /* Returns whether @tid is one of the survivor's former ids. */
 static bool is_survivor(int32_t tid)
 {
@@ -146,7 +151,7 @@ static bool is_private(struct arena_thread *slot, struct lock_identity lock)
 
 void lock_fork_explain_wait(struct arena_thread *slot, struct record *wait)
 {
-	bool was_forked = weft_runtime.images > 1;
+	bool was_forked = weft_runtime.images > MAX(weft_runtime.attached_image, 1);
 	const struct listed_hold *hold = find(wait->lock.address, wait->holder);
 
 	if (!(wait->holder || hold || inherited.had_other_threads) || !is_private(slot, wait->lock))

@@ -13,6 +13,9 @@
 /* Call this once and early, so that the list is made after the program's own fork handlers run. */
 bool lock_fork_init(void);
 
+/* Call this before an attach, because the inherited holds may have ended unseen. */
+void lock_fork_forget(void);
+
 /*
  * Call this for a wait whose holder is unknown or has no slot. If the holder has exited, or may
  * have, it sets LOCK_INHERITED or LOCK_ABANDONED. It also sets the holder and its site if they are

@@ -150,6 +150,19 @@ void weft_lock_destroyed(const void *lock)
 		begin_generation(entry, (uintptr_t)lock);
 }
 
+/* The generations stay, because locks still have them as their stamps. */
+void lock_table_forget(void)
+{
+	for (size_t i = 0; i < (size_t)SETS * WAYS; i++) {
+		struct entry *entry = &table[i / WAYS][i % WAYS];
+
+		if (!entry->address)
+			continue;
+		entry->init_depth = 0;
+		entry->mapping_id = MAPPING_UNKNOWN;
+	}
+}
+
 /* Several threads may do this at once. They all get the generation that the first one writes. */
 static __attribute__((noinline)) uint32_t write_stamp(uintptr_t address, uint32_t *stamp)
 {

@@ -48,3 +48,6 @@ void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hol
 /* Returns the full identity of a hold's lock. The hold must have its generation. */
 struct lock_identity lock_table_describe_hold(struct arena_thread *slot,
 					      const struct arena_hold *hold);
+
+/* Call this before an attach. Locks may have been destroyed, and memory mapped, unseen. */
+void lock_table_forget(void);

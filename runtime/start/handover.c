@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/core/process.h"
 #include "runtime/start/ptracer.h"
 #include "runtime/threads/life.h"
+#include "unwind/machine.h"
 
 /* How long connect() may block if the collector has stopped and its queue is full. */
 #define CONNECT_LIMIT_US 100000
@@ -63,7 +65,9 @@ static int connect_to_collector(const struct handover_collector *collector)
 		errno = EACCES;
 		return close_and_fail(channel);
 	}
-	ptracer_name_collector(peer.pid);
+	/* A process that weft can attach to needs no permission, and may have named another. */
+	if (!process_is_attaching())
+		ptracer_name_collector(peer.pid);
 	return channel;
 }
 
@@ -146,4 +150,20 @@ struct arena *handover_new_arena(const struct handover_collector *collector)
 	close(memory);
 	madvise(arena, sizeof(struct arena), MADV_DONTDUMP);
 	return arena;
+}
+
+bool handover_is_refused(const struct handover_collector *collector)
+{
+	struct sockaddr_un address;
+	socklen_t size = handover_address(&address, collector->name);
+	long channel = machine_system_call(SYS_socket, AF_UNIX,
+					   SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, 0);
+
+	if (channel < 0)
+		return false;
+
+	long result = machine_system_call(SYS_connect, channel, (uintptr_t)&address, size, 0);
+
+	machine_system_call(SYS_close, channel, 0, 0, 0);
+	return result == -ECONNREFUSED;
 }

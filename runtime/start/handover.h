@@ -12,3 +12,6 @@ struct handover_collector {
 
 /* This also sets the process's identity. On failure it returns NULL and sets errno. */
 struct arena *handover_new_arena(const struct handover_collector *collector);
+
+/* Whether the collector has stopped listening. It is signal-safe, and no cancellation point. */
+bool handover_is_refused(const struct handover_collector *collector);

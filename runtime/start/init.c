@@ -3,10 +3,12 @@
 #include "runtime/blocking/blocking.h"
 #include "runtime/bypass/bypass-table.h"
 #include "runtime/bypass/bypass.h"
+#include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/heap/heap.h"
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-fork.h"
+#include "runtime/locks/lock-table.h"
 #include "runtime/threads/life.h"
 
 static void begin_image(void)
@@ -31,6 +33,29 @@ static void end_thread(void)
 	cpu_timer_end_thread();
 	holds_end_thread();
 	life_end();
+}
+
+void runtime_end_recording(void)
+{
+	cpu_timer_stop_all();
+	if (weft_runtime.sandboxed)
+		return;
+	heap_forget();
+	wakers_leave();
+	process_forget_arena();
+}
+
+void runtime_forget(void)
+{
+	/* A library may have been unloaded unseen, and this empties the caches that care. */
+	weft_module_unload_begin();
+	weft_module_unload_end();
+	process_forget_arena();
+	heap_forget();
+	lock_table_forget();
+	lock_fork_forget();
+	file_table_forget();
+	bypass_table_forget();
 }
 
 bool runtime_init(int argc, char **argv, enum clock_source clock)

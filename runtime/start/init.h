@@ -8,3 +8,9 @@
  * process_begin_image(). Call it once. Returns false if the process cannot be traced.
  */
 bool runtime_init(int argc, char **argv, enum clock_source clock);
+
+/* Gives back what the subjects have taken, once the image has ended. It is safe in a handler. */
+void runtime_end_recording(void);
+
+/* Empties every cache before an attach, because the program has gone on unseen since the last. */
+void runtime_forget(void);

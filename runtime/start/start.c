@@ -3,16 +3,23 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "runtime/blocking/wakers.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/init.h"
-#include "runtime/start/ptracer.h"
+#include "weft/attach.h"
+
+/* A collector that has been silent for this long, about 250 ms, is asked whether it is there. */
+#define SILENCE_TICKS (clock_rough_hz(weft_runtime.clock) / 4)
 
 /* Forked children need this copy, because a program may overwrite its environment with a title. */
 static struct handover_collector collector;
+
+__attribute__((
+	visibility("default"))) struct attach_status weft_attach_status = { .magic = ARENA_MAGIC };
 
 /* A forked child's new arena, which the collector already has, while it waits to be installed. */
 static struct arena *postponed;
@@ -20,12 +27,17 @@ static pid_t postponed_pid;
 
 /*
  * Moves @arena to the address of the inherited one. If a signal handler has forked, the wrapper
- * that it interrupted still has pointers to that address.
+ * that it interrupted still has pointers to that address. So may any thread after a detach.
  */
+static bool move_arena(struct arena *arena)
+{
+	return mremap(arena, sizeof *arena, sizeof *arena, MREMAP_MAYMOVE | MREMAP_FIXED,
+		      weft_runtime.arena) != MAP_FAILED;
+}
+
 static void install_arena(struct arena *arena)
 {
-	if (mremap(arena, sizeof *arena, sizeof *arena, MREMAP_MAYMOVE | MREMAP_FIXED,
-		   weft_runtime.arena) != MAP_FAILED)
+	if (move_arena(arena))
 		process_begin_image();
 }
 
@@ -36,13 +48,22 @@ static void install_arena(struct arena *arena)
  */
 static void postpone(struct arena *arena)
 {
-	if (mmap(weft_runtime.arena, sizeof *arena, PROT_READ | PROT_WRITE,
-		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED ||
-	    !arena)
+	if (!process_unshare(weft_runtime.arena, sizeof *arena) || !arena)
 		return;
 	postponed = arena;
 	postponed_pid = weft_runtime.identity.pid;
 	CMM_STORE_SHARED(weft_process.state, PROCESS_NEW);
+}
+
+/* The child of an attached process detaches if it cannot be recorded. */
+static void leave_recording(void)
+{
+	if (!weft_runtime.check_attachment || weft_runtime.sandboxed ||
+	    !process_unshare(weft_runtime.arena, sizeof(struct arena)))
+		return;
+	weft_runtime.identity.pid = getpid();
+	weft_runtime.arena->detached = true;
+	process_check_attachment();
 }
 
 /* @announced means that the parent has called runtime_before_fork(). */
@@ -67,6 +88,8 @@ static void attach_child(bool announced)
 		postpone(arena);
 	else if (arena)
 		install_arena(arena);
+	if (!arena)
+		leave_recording();
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -121,40 +144,125 @@ static bool has_more_filters_than(unsigned long filters)
 	return handover_count_filters(status) > filters;
 }
 
-bool runtime_start(const struct start_settings *settings)
+bool runtime_prepare(int argc, char **argv, enum clock_source clock)
 {
-	int saved_errno = errno;
+	static enum {
+		UNTRIED,
+		FAILED,
+		PREPARED
+	} state;
 
-	weft_process.state = PROCESS_UNTRACED;
-	weft_runtime.settings = settings->recording;
-	collector = settings->collector;
-
-	bool started = !has_more_filters_than(settings->seccomp_filters) &&
-		       runtime_init(settings->argc, settings->argv, settings->clock) &&
-		       (weft_runtime.arena = handover_new_arena(&collector));
-
-	if (started) {
-		if (settings->recording.waits != WAITS_OFF)
-			wakers_join(settings->waker_table, collector.name, HANDOVER_NAME_LENGTH);
-		process_begin_image();
-		weft_runtime.attach_child = attach_unannounced_child;
-		pthread_atfork(runtime_before_fork, NULL, runtime_start_child);
-		cpu_timer_register_thread();
-	}
-	errno = saved_errno;
-	return started;
+	if (state == UNTRIED)
+		state = runtime_init(argc, argv, clock) && pthread_atfork(runtime_before_fork, NULL,
+									  runtime_start_child) == 0
+				? PREPARED
+				: FAILED;
+	return state == PREPARED;
 }
 
-static bool read_environment(char **environment, struct start_settings *settings)
+/* On failure it sets errno. */
+static bool begin_recording(const struct start_settings *settings)
 {
-	static const char prefix[] = HANDOVER_VARIABLE "=";
+	weft_runtime.settings = settings->recording;
+	weft_runtime.clock = settings->clock;
+	collector = settings->collector;
 
-	while (*environment && strncmp(*environment, prefix, sizeof prefix - 1) != 0)
-		environment++;
-	if (!*environment)
+	struct arena *arena = handover_new_arena(&collector);
+
+	if (!arena)
+		return false;
+	if (!weft_runtime.arena) {
+		weft_runtime.arena = arena;
+	} else if (!move_arena(arena)) {
+		munmap(arena, sizeof *arena);
+		return false;
+	}
+	if (settings->recording.waits != WAITS_OFF)
+		wakers_join(settings->waker_table, collector.name, HANDOVER_NAME_LENGTH);
+	process_begin_image();
+	weft_runtime.attach_child = attach_unannounced_child;
+	memcpy(weft_attach_status.collector, collector.name, HANDOVER_NAME_LENGTH);
+	return true;
+}
+
+bool runtime_start(const struct start_settings *settings, int argc, char **argv)
+{
+	weft_runtime.settings = settings->recording;
+	if (has_more_filters_than(settings->seccomp_filters) ||
+	    !runtime_prepare(argc, argv, settings->clock) || !begin_recording(settings))
+		return false;
+	cpu_timer_register_thread();
+	return true;
+}
+
+/* The program may have changed its arguments, so that argv is no longer safe to read. */
+static void read_command(void)
+{
+	char command[COMMAND_SIZE] = "";
+	int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+	ssize_t size = file < 0 ? 0 : read(file, command, sizeof command - 1);
+
+	if (file >= 0)
+		close(file);
+	while (size > 0 && (command[size - 1] == '\0' || command[size - 1] == ' '))
+		command[--size] = '\0';
+	for (ssize_t i = 0; i < size; i++)
+		command[i] = command[i] ? command[i] : ' ';
+	process_set_command(1, (char *[]){ size > 0 ? command : program_invocation_name });
+}
+
+bool runtime_attach(const struct start_settings *settings)
+{
+	CMM_STORE_SHARED(weft_process.state, PROCESS_UNTRACED);
+	if (weft_runtime.images)
+		runtime_forget();
+	read_command();
+	weft_runtime.identity.pid = 0;
+	weft_runtime.attached_image = weft_runtime.images + 1;
+	if (!begin_recording(settings))
+		return false;
+	uatomic_inc(&weft_runtime.attachments);
+	return true;
+}
+
+void runtime_detach(void)
+{
+	CMM_STORE_SHARED(weft_runtime.attach_child, NULL);
+	CMM_STORE_SHARED(weft_process.state, PROCESS_UNTRACED);
+	CMM_STORE_SHARED(weft_process.image, 0);
+	weft_runtime.settings = (struct settings){ 0 };
+	uatomic_inc(&weft_runtime.attachments);
+	runtime_end_recording();
+	if (weft_runtime.arena && !weft_runtime.sandboxed)
+		process_unshare(weft_runtime.arena, sizeof(struct arena));
+	memset(weft_attach_status.collector, 0, HANDOVER_NAME_LENGTH);
+}
+
+bool runtime_has_lost_collector(void)
+{
+	static uint64_t asked;
+	const struct arena *arena = weft_runtime.arena;
+	uint64_t before = CMM_LOAD_SHARED(asked);
+	uint64_t heard = MAX(CMM_LOAD_SHARED(arena->heartbeat), weft_runtime.image_began);
+
+	if (CMM_LOAD_SHARED(arena->detached))
+		return true;
+
+	uint64_t now = process_now();
+
+	if (now < MAX(heard, before) + SILENCE_TICKS ||
+	    uatomic_cmpxchg(&asked, before, now) != before || !process_begin_system_calls())
 		return false;
 
-	char *text = *environment + sizeof prefix - 1;
+	bool is_refused = handover_is_refused(&collector);
+
+	process_end_system_calls();
+	return is_refused;
+}
+
+bool start_settings_parse(struct start_settings *settings, const char *value)
+{
+	char *text = (char *)value;
 
 	if (strlen(text) < HANDOVER_NAME_LENGTH + HANDOVER_SECRET_LENGTH + 2)
 		return false;
@@ -175,25 +283,5 @@ static bool read_environment(char **environment, struct start_settings *settings
 #define SETTING_READ(name) settings->recording.name = *text ? strtoull(text + 1, &text, 10) : 0;
 	SETTINGS(SETTING_READ)
 #undef SETTING_READ
-	ptracer_init(*environment);
 	return true;
-}
-
-__attribute__((weak, visibility("default"))) void __tsan_init(void);
-
-/* The library is linked with -z initfirst, so this runs even before libc has set `environ`. */
-void runtime_start_from_environment(int argc, char **argv, char **environment)
-{
-	int saved_errno = errno;
-
-	weft_process.state = PROCESS_UNTRACED;
-	/* Until it has started, clang's ThreadSanitizer crashes in any call that it intercepts. */
-	if (__tsan_init)
-		__tsan_init();
-
-	struct start_settings settings = { .argc = argc, .argv = argv };
-
-	if (read_environment(environment, &settings))
-		runtime_start(&settings);
-	errno = saved_errno;
 }

@@ -1,6 +1,6 @@
 /*
- * Starts tracing under `weft record`, in a new process and again in each child that it forks. If
- * anything fails, the process runs untraced. Every function here keeps errno.
+ * Starts tracing under `weft record`: in a new process, in one that weft attaches to, and again in
+ * each child that they fork. If anything fails, the process runs untraced.
  */
 #pragma once
 
@@ -15,18 +15,31 @@ struct start_settings {
 	unsigned long seccomp_filters;
 	int waker_table; /* The id of its System V segment, or -1. */
 	struct settings recording;
-	int argc; /* The command line, for the trace. */
-	char **argv;
 };
 
-/*
- * Starts tracing the process, and returns whether that worked. Call it once, while no other thread
- * can be in a wrapper. It copies what it needs from @settings.
- */
-bool runtime_start(const struct start_settings *settings);
+/* Reads a value of HANDOVER_VARIABLE. Returns false if it is malformed. */
+bool start_settings_parse(struct start_settings *settings, const char *value);
 
-/* For the constructor: calls runtime_start() with the settings in HANDOVER_VARIABLE, if any. */
-void runtime_start_from_environment(int argc, char **argv, char **environment);
+/* Starts tracing a new process, and returns whether that worked. No other thread may exist. */
+bool runtime_start(const struct start_settings *settings, int argc, char **argv);
+
+/* Does what is needed only once in a process, unless it has been done. It may lock and allocate. */
+bool runtime_prepare(int argc, char **argv, enum clock_source clock);
+
+/*
+ * Starts tracing a process that is prepared, and is not being traced. Other threads may be in the
+ * wrappers. On failure it sets errno, and the caller must call runtime_detach().
+ */
+bool runtime_attach(const struct start_settings *settings);
+
+/*
+ * Stops tracing, so that the wrappers only forward their calls. It waits for nothing, and is safe
+ * in a signal handler. Threads that are in the middle of a record finish it in scratch memory.
+ */
+void runtime_detach(void);
+
+/* Whether the recording has ended, or its collector has died. It is nearly always quick. */
+bool runtime_has_lost_collector(void);
 
 /* fork() calls the next two as pthread_atfork() handlers. The wrapper of _Fork() calls them too. */
 

@@ -160,7 +160,8 @@ void life_begin_image(void)
 	shared()->are_followed = true;
 	shared()->cpus = count_cpus();
 	/* The image has no number yet. A forked child has the id of the thread that forked it. */
-	begin_now(weft_runtime.images + 1, weft_thread.life_tid, &before_image);
+	begin_now(weft_runtime.images + 1, process_is_attaching() ? 0 : weft_thread.life_tid,
+		  &before_image);
 }
 
 void life_ensure(void)

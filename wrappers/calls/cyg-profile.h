@@ -149,8 +149,9 @@ void hook_init(void)
 	/* If both libraries are loaded, the one whose hooks are called first starts last. */
 	weft_calls_recorder = next_hooks;
 #else
-	if (!next_hooks[false] && !next_hooks[true] &&
-	    (weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK))
-		fast_mode = hook_mode();
+	bool is_fast = !next_hooks[false] && !next_hooks[true] &&
+		       (weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK);
+
+	fast_mode = is_fast ? hook_mode() : CALLS_OFF;
 #endif
 }

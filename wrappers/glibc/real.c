@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdbool.h>
 
+#include "wrappers/glibc/binding.h"
 #include "wrappers/glibc/library.h"
 
 struct real_calls real;
@@ -36,23 +37,30 @@ static const char *current_version(const char *name)
 }
 
 /*
+ * Call this after a look-up has failed, so that the program finds no error in dlerror().
+ *
  * A look-up that succeeds frees the last error. dlerror() would call realloc(), which crashes a
  * program that has replaced only malloc() and free().
  */
-void real_clear_dlerror(void)
+static void clear_dlerror(void)
 {
 	(void)!dlsym(RTLD_DEFAULT, "dlsym");
 }
 
-static void *find(const char *name)
+void *real_find(const char *name)
 {
+#ifndef WEFT_DROPIN
+	if (binding_is_late())
+		return binding_find(name);
+#endif
+
 	void *function = dlsym(RTLD_NEXT, name);
 	const char *version = function ? current_version(name) : NULL;
 	void *current = version ? dlvsym(RTLD_NEXT, name, version) : function;
 
 	/* A library that is linked after libc finds nothing, and its wrappers are never called. */
 	if (!current)
-		real_clear_dlerror();
+		clear_dlerror();
 
 	/*
 	 * Before glibc 2.36, dlsym() finds the oldest version. But dlvsym() skips an interposer
@@ -71,7 +79,7 @@ void real_resolve(void)
 
 	if (done)
 		return;
-#define REAL_FIND(name) real.name = (__typeof__(real.name))find(#name);
+#define REAL_FIND(name) real.name = (__typeof__(real.name))real_find(#name);
 	REAL_CALLS(REAL_FIND)
 #undef REAL_FIND
 	done = true;

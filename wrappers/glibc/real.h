@@ -114,7 +114,7 @@ extern __attribute__((visibility("hidden"))) struct real_calls real;
 
 __attribute__((cold)) void real_resolve(void);
 
-/* Call this after a look-up has failed, so that the program finds no error in dlerror(). */
-void real_clear_dlerror(void);
+/* Returns the function that the program would call without this library, or NULL. */
+void *real_find(const char *name);
 
 #define REAL(name) (caa_likely(real.name) ? real.name : (real_resolve(), real.name))

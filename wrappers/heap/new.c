@@ -63,14 +63,12 @@ void operators_resolve(void)
 
 	/* A failed look-up is slow, and if there is no plain new, there are no other forms. */
 	for (size_t i = 0; i < OPERATORS && (i == 0 || operators[0].next); i++) {
-		operators[i].next = dlsym(RTLD_NEXT, operators[i].name);
+		operators[i].next = real_find(operators[i].name);
 		operators[i].in_allocator = library_of(operators[i].next) == allocator;
 		all_found = all_found && operators[i].next;
 	}
-	if (!all_found) {
-		real_clear_dlerror();
+	if (!all_found)
 		exports_withdraw(is_missing);
-	}
 	guard_unmute(guard);
 	errno = saved_errno;
 }

@@ -199,12 +199,13 @@ void static_guards_resolve(void)
 	uintptr_t guard = guard_mute();
 
 	/* A failed look-up is slow, so one is enough. */
-	if (dlsym(RTLD_NEXT, GUARD_PREFIX "acquire")) {
-		next_guards = find_guards(RTLD_NEXT);
-	} else {
-		real_clear_dlerror();
+	void *acquire = real_find(GUARD_PREFIX "acquire");
+
+	if (acquire)
+		next_guards = (struct guard_functions){ acquire, real_find(GUARD_PREFIX "release"),
+							real_find(GUARD_PREFIX "abort") };
+	else
 		exports_withdraw(is_guard_function);
-	}
 	guard_unmute(guard);
 	errno = saved_errno;
 }
