@@ -15,6 +15,11 @@
 /* What --max-size keeps can be read only from its first epoch on, so it has to hold several. */
 #define EPOCHS_PER_DISK 8
 
+/* The summaries of all images' heaps get one in this many parts of a snapshot or a chunk. */
+#define HEAP_SUMMARY_PARTS 16
+#define HEAP_SUMMARY_SIZE_MIN (2 << 10)
+#define HEAP_SUMMARY_SIZE_MAX (1 << 20)
+
 struct image_set image_set;
 
 void image_set_init(enum clock_source clock, const Plan *plan)
@@ -73,6 +78,7 @@ struct image *image_set_add(const struct new_image *new_image)
 		.parent = new_image->identity.parent,
 		.number = ++image_set.count,
 	};
+	image_set.unfinished++;
 	drain_read_modules_from(drain, (struct module_source){ process_monitor_open_module,
 							       .data = image->monitored });
 	blocking_drain_use_wakers(drain, waker_table_get());
@@ -81,6 +87,17 @@ struct image *image_set_add(const struct new_image *new_image)
 	if (image_set.plan->disk_bytes)
 		drain_limit_epochs(drain, image_set.plan->disk_bytes / EPOCHS_PER_DISK);
 	return image;
+}
+
+/* Returns 0 if the trace keeps its start, and so has every allocation. */
+static uint64_t heap_summary_size(const Plan *plan)
+{
+	uint64_t piece = plan->flight_bytes ?: plan->rotate_bytes ?: plan->disk_bytes ?: UINT64_MAX;
+
+	if (!plan->flight_bytes && !plan_rotates(plan) && !plan->url && !plan->is_user_session)
+		return 0;
+	return CLAMP(piece / HEAP_SUMMARY_PARTS / image_set.unfinished, HEAP_SUMMARY_SIZE_MIN,
+		     HEAP_SUMMARY_SIZE_MAX);
 }
 
 static void before_pass(struct image *image, bool last)
@@ -94,6 +111,7 @@ static void before_pass(struct image *image, bool last)
 			    image_set.missed - image_set.missed_in_trace);
 		image_set.missed_in_trace = image_set.missed;
 	}
+	drain_summarize_heap(image->drain, heap_summary_size(image_set.plan));
 	process_monitor_check(image->monitored);
 	if (last || modules != image->modules_noted)
 		drain_visit_modules(image->drain, process_monitor_note_module, image->monitored);
@@ -147,6 +165,7 @@ static void finish_image(struct image *image)
 	CMM_STORE_SHARED(image->arena->detached, 1);
 	after_pass(image);
 	image_set.has_losses |= drain_has_losses(image->drain);
+	image_set.unfinished--;
 	g_free(image->monitored);
 	drain_destroy(image->drain);
 	munmap(image->arena, sizeof(struct arena));

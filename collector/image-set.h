@@ -20,6 +20,7 @@ extern struct image_set {
 	GArray *announced; /* The pids of new children, which the process table takes. */
 
 	unsigned count;           /* All images so far, including those that have ended. */
+	unsigned unfinished;      /* Those that have not had their last pass. */
 	unsigned missed;          /* Images that the collector had no room for. */
 	unsigned missed_in_trace; /* How many of those a loss event has reported. */
 	uint64_t bytes_emitted;   /* The sum of drain_bytes_emitted() over all images so far. */

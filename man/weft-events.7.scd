@@ -130,6 +130,16 @@ written as one, of the type "lock".
 	_count_ (u64)
 		How many were dropped.
 
+*weft:outage*
+	The relay was out of reach until _time_. The collector emits this, with an _image_ of 0, and
+	repeats it until the next outage.
+
+	_began_ (u64)
+		When the collector noticed the outage.
+
+	_snapshots_ (u32)
+		How many of a flight recorder's snapshots did not reach the relay.
+
 *weft:bypass*
 	weft has found that calls may bypass its wrappers. The event is emitted at that moment, when
 	the finding changes, and in each epoch. For causes 1, 2, 3 and 8, a report reads the
@@ -372,6 +382,35 @@ use.
 
 	_interval_ (u64)
 		The mean bytes between its samples.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries, as in *weft:lock_block*.
+
+*weft:heap_live*
+	A part of a summary of the live heap by stack, after all the heap blocks of earlier epochs. A
+	drop-in emits summaries, and so does *weft record* if the trace may lose its start.
+
+	_since_ (u64)
+		The blocks that were allocated before this time are not known.
+
+	_lacks_start_ (u8)
+		1 if the image was running before that time.
+
+	_doubtful_ (u8)
+		1 if the image has dropped records, so that some of the blocks may have been freed.
+
+	_part_ (u32), _last_ (u8)
+		The number of this part, from 0, and 1 if it ends the summary.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries, as in *weft:lock_block*.
+
+*weft:heap_released*
+	The stacks and sizes of the blocks from earlier epochs that one thread has freed. It is
+	emitted where summaries are.
+
+	_interval_ (u64)
+		The mean bytes between samples.
 
 	_size_ (u32), _words_ (u64[])
 		The packed entries, as in *weft:lock_block*.

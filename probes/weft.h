@@ -281,6 +281,23 @@ LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_exact,
 WEFT_EVENT(heap_block, (uint64_t, interval, const uint64_t *, words, uint32_t, size),
 	lttng_ust_field_integer(uint64_t, interval, interval)
 	PACKED_FIELDS)
+
+WEFT_EVENT(heap_live, (uint64_t, since, bool, lacks_start, bool, doubtful, uint32_t, part,
+		bool, last, const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint64_t, since, since)
+	lttng_ust_field_integer(uint8_t, lacks_start, lacks_start)
+	lttng_ust_field_integer(uint8_t, doubtful, doubtful)
+	lttng_ust_field_integer(uint32_t, part, part)
+	lttng_ust_field_integer(uint8_t, last, last)
+	PACKED_FIELDS)
+
+WEFT_EVENT(heap_released, (uint64_t, interval, const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint64_t, interval, interval)
+	PACKED_FIELDS)
+
+WEFT_EVENT(outage, (uint64_t, began, uint32_t, snapshots),
+	lttng_ust_field_integer(uint64_t, began, began)
+	lttng_ust_field_integer(uint32_t, snapshots, snapshots))
 /* clang-format on */
 
 #endif

@@ -1,4 +1,7 @@
-/* Finds a heap that only grows, and otherwise says how large it became. */
+/*
+ * Finds the stacks that keep growing in a service, or a whole heap that only grows. Otherwise it
+ * says how large the heap became.
+ */
 #include "analysis/findings/finder.h"
 #include "analysis/subjects/heap/heap-profile.h"
 
@@ -53,6 +56,9 @@ static bool only_grows(const HeapProfile *heap, uint64_t duration_ns)
 	uint64_t live = process->figures[HEAP_LIVE_BYTES].value;
 	uint64_t peak = heap->totals[HEAP_PEAK_BYTES].value;
 
+	/* A piece may show only the rising edge of a sawtooth, and the stacks' trends know more. */
+	if (process->began_earlier || process->lacks_start)
+		return false;
 	if (process->has_gap || !heap->curve->len || duration_ns < DURATION_MIN_NS ||
 	    live < GROWTH_MIN || live < peak / 100 * KEPT_PERCENT_MIN || ever_falls(heap->curve))
 		return false;
@@ -65,28 +71,92 @@ static bool only_grows(const HeapProfile *heap, uint64_t duration_ns)
 	return true;
 }
 
+static Finding *add_finding(Finder *finder, uint64_t live, bool is_estimate)
+{
+	Finding *finding = finder_add(finder, "heap-growth", EFFECT_MEMORY, live);
+
+	finding->cure =
+		"Free these blocks or bound their number, unless all are needed to the end.";
+	finding->is_estimate = is_estimate;
+	finding->is_disease = true;
+	finding->report = &heap_report;
+	finding->metric = &live_bytes_metric;
+	return finding;
+}
+
+static const char *name_process(const Finder *finder, const HeapProfile *heap,
+				const HeapProcess *process)
+{
+	return heap->processes->len > 1
+		       ? finder_text(finder, " of process %s", process->process->label)
+		       : "";
+}
+
+/* Returns false if the growing stacks of @process have too little to matter. */
+static bool add_growing_stacks(Finder *finder, const HeapProfile *heap, const HeapProcess *process)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	uint64_t per_hour = 0;
+	Estimate live = { 0 };
+
+	for_each_item(HeapGrowth *, row, heap->growing) {
+		if (row->process != process)
+			continue;
+		g_ptr_array_add(rows, row);
+		estimate_add(&live, row->live);
+		per_hour += row->bytes_per_hour;
+	}
+	if (live.value < GROWTH_MIN)
+		return false;
+
+	Finding *finding = add_finding(finder, live.value, estimate_error(live));
+	g_autofree char *rate = heap_format_rate(per_hour, estimate_error(live));
+
+	finding->title =
+		finder_text(finder, "the heap%s %s, by %s", name_process(finder, heap, process),
+			    process->lacks_start ? "seems to grow" : "keeps growing", rate);
+	if (process->lacks_start)
+		finding->cure =
+			"Record for longer: these blocks may replace older ones that weft cannot see.";
+	for (unsigned i = 0; i < MIN(rows->len, STACKS_SHOWN); i++) {
+		const HeapGrowth *row = rows->pdata[i];
+
+		if (i == 0 || row->bytes_per_hour >= per_hour / 10)
+			finding_add_evidence(
+				finding, "allocated", row->stack,
+				finder_text(finder, "%s of it",
+					    finder_percent(finder, row->bytes_per_hour, per_hour)));
+	}
+	return true;
+}
+
+/* Of several workers that leak, only the one with the fastest stack is shown. */
+static bool find_growing_stacks(Finder *finder, const HeapProfile *heap)
+{
+	g_autoptr(GHashTable) examined = g_hash_table_new(NULL, NULL);
+
+	for_each_item(const HeapGrowth *, row, heap->growing) {
+		if (g_hash_table_add(examined, (void *)row->process) &&
+		    add_growing_stacks(finder, heap, row->process))
+			return true;
+	}
+	return false;
+}
+
 static void add_growth(Finder *finder, const HeapProfile *heap, uint64_t duration_ns)
 {
 	const HeapProcess *process = heap->processes->pdata[0];
 	uint64_t live = process->figures[HEAP_LIVE_BYTES].value;
 	uint64_t late_growth = level_at(heap, duration_ns) - level_at(heap, duration_ns / 2);
 	double per_second = (double)late_growth * 2 * NS_PER_S / (double)duration_ns;
-	Finding *finding = finder_add(finder, "heap-growth", EFFECT_MEMORY, live);
+	Finding *finding = add_finding(finder, live, process->sampled);
 	/* Unlike the live bytes, those of the peak are this process's alone. */
 	g_autoptr(GPtrArray) rows = heap_rank(heap, HEAP_PEAK_BYTES);
-	const char *whose = heap->processes->len > 1
-				    ? finder_text(finder, " of process %s", process->process->label)
-				    : "";
 
 	finding->title =
-		finder_text(finder, "the heap%s only grows, by %s a second", whose,
+		finder_text(finder, "the heap%s only grows, by %s a second",
+			    name_process(finder, heap, process),
 			    finder_amount(finder, (uint64_t)MIN(per_second, 0x1p63), UNIT_BYTES));
-	finding->cure =
-		"Free these blocks or bound their number, unless all are needed to the end.";
-	finding->is_estimate = process->sampled;
-	finding->is_disease = true;
-	finding->report = &heap_report;
-	finding->metric = &live_bytes_metric;
 	for (unsigned i = 0; i < MIN(rows->len, STACKS_SHOWN); i++) {
 		const HeapRow *row = rows->pdata[i];
 		uint64_t bytes = row->figures[HEAP_PEAK_BYTES].value;
@@ -127,6 +197,6 @@ void find_heap_growth(Finder *finder)
 
 	if (only_grows(heap, duration_ns))
 		add_growth(finder, heap, duration_ns);
-	else
+	else if (!find_growing_stacks(finder, heap))
 		describe_peak(finder, heap);
 }

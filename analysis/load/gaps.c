@@ -122,7 +122,7 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 	profile_note_examples(
 		profile, &gaps->joined_late, "began-late", false,
 		"the trace begins after the start of ",
-		": what ended or was allocated before that is not seen, nor is a wait that began before any session did");
+		": what ended before that is not seen, nor is a wait or an allocation from before any session began");
 	profile_note_examples(profile, &gaps->before_epoch, "piece", true,
 			      "the trace is a piece, which starts between two epochs of ",
 			      ": its first moments may lack waits, holders and stacks");

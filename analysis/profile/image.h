@@ -57,6 +57,7 @@ typedef struct {
 	uint64_t latest;     /* The latest such time. */
 	enum end_reason end; /* It is END_DETACHED unless the trace says otherwise. */
 	bool left_out;       /* The selection asks for another process. */
+	bool was_joined;     /* It was running before any recording of it began. */
 	bool is_shared; /* It has what the processes of a host share. See image_new_beside(). */
 	/* The subjects set these three, and the reader turns them into notes. */
 	uint64_t rejected_events;

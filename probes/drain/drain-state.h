@@ -7,6 +7,7 @@
 #include "probes/drain/blocking-drain.h"
 #include "probes/drain/drain.h"
 #include "probes/drain/futex-drain.h"
+#include "probes/drain/live-heap.h"
 #include "probes/drain/threads-drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
@@ -157,6 +158,7 @@ struct drain {
 	struct record_block sync_block;
 	struct drain_futex futex;
 	struct drain_heap heap;
+	struct drain_live_heap live_heap;
 	struct drain_calls calls;
 	struct drain_cpu cpu;
 	struct drain_blocking blocking;

@@ -71,8 +71,10 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 
 void drain_destroy(struct drain *drain)
 {
-	if (drain)
-		munmap(drain, sizeof *drain);
+	if (!drain)
+		return;
+	live_heap_clear(drain);
+	munmap(drain, sizeof *drain);
 }
 
 void drain_watch_launches(struct drain *drain,
@@ -251,7 +253,6 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	drain->epoch_began = drain->now;
 	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1, renewed);
 	definitions_begin_epoch(drain, renewed);
-	drain->epoch_requested = drain->paused = false;
 	definitions_ensure_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
 		   drain->backend, drain->joined);
@@ -260,6 +261,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 		definitions_emit_bypasses(drain, true);
 		subjects_call(begin_epoch, drain);
 	}
+	drain->epoch_requested = drain->paused = false;
 	/* However large the checkpoint is, it must not by itself end the epoch. */
 	drain->bytes_in_epoch = 0;
 }

@@ -74,6 +74,12 @@ void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
 /* Ends each epoch after about @bytes of events, if it would otherwise be larger. */
 void drain_limit_epochs(struct drain *drain, uint64_t bytes);
 
+/*
+ * Makes the drain follow the live heap, for a trace that may lose its start. A summary of the heap
+ * then takes at most about @bytes. Call it before the first pass, and again to change the size.
+ */
+void drain_summarize_heap(struct drain *drain, uint64_t bytes);
+
 /* Returns roughly how many bytes of events the drain has emitted. */
 uint64_t drain_bytes_emitted(const struct drain *drain);
 

@@ -33,6 +33,7 @@ static void pack(struct drain *drain, int index, struct heap_entry *entry)
 		heap->block_has_lock = true;
 	}
 	heap->block.size = heap_block_put(&heap->state, out, entry) - (uint8_t *)heap->block.words;
+	live_heap_add(drain, drain->threads[index].tid, entry);
 }
 
 static size_t read_entries(struct drain *drain, int index, const uint64_t *words, size_t count)
@@ -62,6 +63,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 {
 	(void)exited;
 	flush(drain, index);
+	live_heap_flush(drain, drain->threads[index].tid);
 }
 
 /* In the drop-in, this must agree with backend_heap_mode(). */
@@ -89,6 +91,7 @@ static void end_pass(struct drain *drain, bool last)
 	bool resumed = heap->was_on && (mode != heap->mode || missed_frees != heap->missed_frees);
 
 	(void)last;
+	live_heap_check(drain);
 	if (!resumed && mode == heap->mode && interval == heap->interval &&
 	    drain->epoch == heap->epoch)
 		return;
@@ -107,4 +110,5 @@ static void end_pass(struct drain *drain, bool last)
 
 const struct drain_subject heap_drain = { .read_entries = read_entries,
 					  .end_thread = end_thread,
-					  .end_pass = end_pass };
+					  .end_pass = end_pass,
+					  .begin_epoch = live_heap_begin_epoch };

@@ -152,6 +152,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct drain *drain = drain_create(arena, &identity, BACKEND_RECORD, &tick_converter);
 
+	drain_summarize_heap(drain, 4096);
 	for (; size >= sizeof step; data += sizeof step, size -= sizeof step) {
 		memcpy(&step, data, sizeof step);
 		if (step.kind % STEPS < STEP_PASS) {

@@ -27,6 +27,9 @@
 #define FLUSH_LIMIT_NS NS_PER_S
 #define FLUSH_STEP_NS (100 * NS_PER_US)
 
+/* This suits a snapshot of LTTng's default buffers. */
+#define HEAP_SUMMARY_SIZE (64 << 10)
+
 static struct drain *drain;
 static struct tick_converter converter;
 static uint32_t drain_lock;
@@ -136,6 +139,7 @@ bool drain_thread_start(void)
 	if (!drain)
 		return false;
 	drain_ignore_threads(drain, background_has_thread);
+	drain_summarize_heap(drain, HEAP_SUMMARY_SIZE);
 	drain_read_modules_from(drain, (struct module_source){ .read_memory = read_memory });
 	signal_block_all(&before);
 

@@ -44,7 +44,7 @@ static void add_unrecorded(Curve *curve, uint64_t elapsed)
 	curve->elapsed = MAX(curve->elapsed, elapsed);
 }
 
-void curve_set(Curve *curve, uint64_t time, uint64_t level)
+void curve_set(Curve *curve, uint64_t time, int64_t level)
 {
 	uint64_t elapsed = time > curve->from ? time - curve->from : 0;
 

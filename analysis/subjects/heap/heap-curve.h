@@ -10,8 +10,8 @@ typedef struct {
 	uint64_t from;
 	unsigned step_bits; /* A step lasts two to this power of nanoseconds. */
 	size_t count;
-	uint64_t level;
-	uint64_t highest[CURVE_STEPS];
+	int64_t level; /* It can be negative if it counts from an unknown start. */
+	int64_t highest[CURVE_STEPS];
 
 	/*
 	 * @level counts only the recorded blocks. The estimate of the other blocks is noisy, so it
@@ -25,7 +25,7 @@ typedef struct {
 void curve_init(Curve *curve, uint64_t from);
 
 /* The level holds from @time on. If @time is earlier than the last one, the last one is used. */
-void curve_set(Curve *curve, uint64_t time, uint64_t level);
+void curve_set(Curve *curve, uint64_t time, int64_t level);
 
 /* Returns the highest level in a step, plus the step's average of the unrecorded bytes. */
 double curve_value(const Curve *curve, size_t step);

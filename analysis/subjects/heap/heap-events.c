@@ -47,6 +47,8 @@ const NamedHandler heap_handlers[] = {
 	{ "weft:heap_sample", on_mode },
 	{ "weft:heap_exact", on_mode },
 	{ "weft:heap_block", on_block },
+	{ "weft:heap_live", earlier_blocks_read_summary },
+	{ "weft:heap_released", earlier_blocks_read_releases },
 	{ NULL, NULL },
 };
 

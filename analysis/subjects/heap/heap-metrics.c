@@ -18,7 +18,7 @@ static const char *why_too_high(const Profile *profile, HeapFigure figure)
 	if ((figure == HEAP_PEAK_BYTES || figure == HEAP_LIVE_BYTES) &&
 	    profile_has_blind_spot(profile, &heap_subject))
 		return "blocks may have been freed by calls that weft cannot see";
-	if (figure == HEAP_PEAK_BYTES && heap->has_gap)
+	if (figure == HEAP_PEAK_BYTES && heap->had_gap)
 		return "frees may have been lost, which would raise the peak";
 	if (figure == HEAP_LIVE_BYTES && !heap->exited)
 		return "the trace ends before the program's exit, so blocks may yet have been freed";

@@ -22,7 +22,8 @@ unsigned heap_peak_assign(Heap *heap, const HeapOp *sample)
 		/* Until the first sample, every block was recorded exactly. */
 		for_each_key(HeapStackStats *, stats, heap->stack_stats)
 			sampled_peak_change(peak->sampled, stats->peak_parts, sample->time,
-					    round_bytes(stats->recorded_bytes), PEAK_EXACT, 1);
+					    round_bytes(fabs(stats->recorded_bytes)), PEAK_EXACT,
+					    stats->recorded_bytes < 0 ? -1 : 1);
 	}
 	return sampled_peak_assign(peak->sampled, sample->size);
 }
@@ -86,6 +87,22 @@ static void choose_value(Heap *heap)
 		stats->figures[HEAP_PEAK_BYTES] = sampled_peak_of(peak->sampled, stats->peak_parts);
 }
 
+/* Adds the blocks that were live before the trace began. See earlier-blocks.c. */
+static void add_offsets(Heap *heap)
+{
+	HeapPeak *peak = &heap->peak;
+	Sum offset = heap->earlier.offset;
+	double margin = DEVIATIONS_95 * sqrt(MAX(offset.variance, 0));
+
+	for_each_key(HeapStackStats *, stats, heap->stack_stats)
+		stats->figures[HEAP_PEAK_BYTES].value += stats->offset.value;
+	peak->low = peak->value + offset.value - hypot(peak->value - peak->low, margin);
+	peak->high = peak->value + offset.value + hypot(peak->high - peak->value, margin);
+	peak->value += offset.value;
+	if (!heap->earlier.is_sampled)
+		peak->proven += offset.value;
+}
+
 void heap_peak_close(Heap *heap, uint64_t time)
 {
 	HeapPeak *peak = &heap->peak;
@@ -99,6 +116,7 @@ void heap_peak_close(Heap *heap, uint64_t time)
 		sampled_peak_close(peak->sampled, time);
 		choose_value(heap);
 	}
+	add_offsets(heap);
 
 	/* The variance is set so that its margin covers the range, and divided among the stacks. */
 	double deviation = MAX(peak->high - peak->value, peak->value - peak->low) / DEVIATIONS_95;

@@ -45,9 +45,20 @@ typedef struct {
 	const Process *process;
 	Estimate figures[HEAP_FIGURES]; /* The peak is that of this process alone. */
 	bool exited;
+	bool began_earlier; /* It has blocks from before the trace. */
+	bool lacks_start;   /* It has blocks that the trace does not know of. */
 	bool sampled;
 	bool has_gap; /* Events are missing, so what was live at the end is unknown. */
 } HeapProcess;
+
+/* A stack of one process, whose live bytes keep growing, or rose once and have stayed. */
+typedef struct {
+	const HeapProcess *process;
+	const Stack *stack;
+	Estimate live;
+	uint64_t bytes_per_hour; /* It is 0 unless they keep growing. */
+	uint64_t lasted_ns;      /* For how long they have grown, or have stayed. */
+} HeapGrowth;
 
 /* Class N has the blocks of more than 2^(N-1) bytes, and at most 2^N. */
 #define HEAP_SIZE_CLASSES 64
@@ -58,6 +69,10 @@ typedef struct HeapProfile {
 	GPtrArray *locks; /* The HeapUnderLock of each lock, in the same order. */
 	/* The process with the peak comes first, then the rest by their peaks. */
 	GPtrArray *processes;
+	GPtrArray *growing;     /* Of HeapGrowth, the fastest first. */
+	GPtrArray *settled;     /* Of HeapGrowth, the largest first. */
+	Estimate earlier_bytes; /* The part of the live bytes whose allocation is not in the trace.
+				 */
 	struct {
 		Estimate count;
 		Estimate bytes;
@@ -74,8 +89,10 @@ typedef struct HeapProfile {
 
 	uint64_t interval; /* The mean bytes between samples; 0 if every allocation was recorded. */
 	uint64_t unknown_frees;
-	bool exited;  /* If not, what is live at the end may yet have been freed. */
-	bool has_gap; /* Events are missing in at least one process. */
+	bool exited;        /* If not, what is live at the end may yet have been freed. */
+	bool has_gap;       /* Events are missing in at least one process. */
+	bool had_gap;       /* The same, but what is live at the end may be known all the same. */
+	bool lacks_summary; /* The trace lacks the start of a process, and a summary of its heap. */
 
 	/* Only the files of this folder use the rest. */
 	unsigned sampled_processes;
@@ -117,6 +134,9 @@ static inline bool heap_figure_is_unknown(HeapFigure figure, bool has_gap)
 {
 	return has_gap && (figure == HEAP_LIVE_COUNT || figure == HEAP_LIVE_BYTES);
 }
+
+/* Returns a text such as "1.2 MiB a minute", with the shortest time that gives a kibibyte. */
+char *heap_format_rate(uint64_t bytes_per_hour, bool is_estimate);
 
 /* Returns the rows in which @figure is not zero, the largest first. */
 GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure);

@@ -18,6 +18,8 @@ static void lose(Image *image, uint64_t time)
 	Heap *heap = heap_of(image);
 
 	heap->gap_until = MAX(heap->gap_until, time);
+	heap->earlier.lacks_events = true;
+	heap->earlier.next_part = 0;
 }
 
 static void finish_image(Image *image, uint64_t time)
@@ -82,6 +84,10 @@ static void add_notes(Profile *profile)
 		profile_note(
 			profile, "heap-doubtful", false,
 			"allocations and frees may be among what the trace lacks, so the peak may be off and what was live at the end is unknown; blocks from before the loss are not counted as live");
+	if (heap->lacks_summary)
+		profile_note(
+			profile, "heap-began-late", false,
+			"the trace does not say what was live when it began, so the peak and the live bytes lack those blocks");
 	if (heap->unknown_frees && !profile->selection.thread && !profile->selection.from_ns)
 		profile_note(
 			profile, "heap-unknown-frees", false,
@@ -109,6 +115,8 @@ static void finish(Profile *profile)
 	sort_by_size(heap->rows, HeapRow, figures[HEAP_BYTES].value);
 	sort_by_size(heap->rows, HeapRow, figures[HEAP_COUNT].value);
 	sort_processes(heap->processes);
+	sort_by_size(heap->growing, HeapGrowth, bytes_per_hour);
+	sort_by_size(heap->settled, HeapGrowth, live.value);
 	heap_locks_finish(profile);
 	add_notes(profile);
 }
@@ -123,6 +131,8 @@ static void free_result(void *result)
 	g_hash_table_unref(heap->rows_by_stack);
 	g_ptr_array_unref(heap->rows);
 	g_ptr_array_unref(heap->processes);
+	g_ptr_array_unref(heap->growing);
+	g_ptr_array_unref(heap->settled);
 	g_array_unref(heap->curve);
 	g_free(heap);
 }
@@ -137,6 +147,7 @@ const Subject heap_subject = {
 	.own_notes = (const char *const[]){ "heap-partial", "heap-doubtful", NULL },
 	.handlers = heap_handlers,
 	.classic_handlers = heap_classic_handlers,
+	.begin_epoch = earlier_blocks_begin_epoch,
 	.release = release,
 	.lose = lose,
 	.finish_image = finish_image,

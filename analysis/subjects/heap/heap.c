@@ -37,6 +37,7 @@ Heap *heap_of(Image *image)
 		.stack_stats = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL),
 		.holds = heap_holds_new(),
 		.threads = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL),
+		.earlier.summary = g_array_new(false, false, sizeof(struct heap_live)),
 	};
 	return heap;
 }
@@ -51,6 +52,7 @@ void heap_free(void *state)
 	g_hash_table_unref(heap->stack_stats);
 	g_hash_table_unref(heap->holds);
 	g_hash_table_unref(heap->threads);
+	g_array_unref(heap->earlier.summary);
 	g_free(heap);
 }
 
@@ -90,17 +92,46 @@ static void begin_curve(Heap *heap)
 		curve_init(&heap->curve, began - (uint64_t)image->origin_ns);
 }
 
+void heap_change_level(Heap *heap, uint64_t time, const HeapBlock *block, int sign)
+{
+	HeapStackStats *stats = block->stats;
+	double before = stats->live.bytes.value;
+
+	add_weighted(&heap->live, (double)block->size, block->weight, sign);
+	heap->recorded_bytes += sign * (double)block->size;
+	heap_peak_update(heap, time, block, sign);
+	begin_curve(heap);
+	curve_set(&heap->curve, time, (int64_t)CLAMP(heap->recorded_bytes, -0x1p62, 0x1p62));
+	heap->curve.unrecorded_bytes =
+		heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
+	stats->live.bytes.value += sign * (double)block->weight * (double)block->size;
+	heap_history_change(&stats->history, heap_age(heap, time), before, stats->live.bytes.value);
+}
+
+void heap_change_live(Heap *heap, uint64_t time, const HeapBlock *block, int sign)
+{
+	BlockSums *live = &block->stats->live;
+	double size = (double)block->size;
+
+	add_weighted(&live->count, 1, block->weight, sign);
+	live->bytes.variance += sign * (double)block->weight * (block->weight - 1.0) * size * size;
+	heap_change_level(heap, time, block, sign);
+}
+
+/* Until a summary has come, the size of the earlier blocks is not known, and they are left out. */
+static uint64_t live_bytes_so_far(const Heap *heap)
+{
+	const EarlierBlocks *earlier = &heap->earlier;
+
+	return round_bytes(heap->live.value +
+			   (earlier->are_known ? earlier->offset.value : -earlier->change));
+}
+
 static void change_live(Heap *heap, const HeapOp *op, const HeapBlock *block, int sign)
 {
 	TimelineEventKind kind = sign > 0 ? TIMELINE_ALLOCATION : TIMELINE_FREE;
 
-	add_weighted(&heap->live, (double)block->size, block->weight, sign);
-	heap->recorded_bytes += sign * (double)block->size;
-	heap_peak_update(heap, op->time, block, sign);
-	begin_curve(heap);
-	curve_set(&heap->curve, op->time, round_bytes(heap->recorded_bytes));
-	heap->curve.unrecorded_bytes =
-		heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
+	heap_change_live(heap, op->time, block, sign);
 	if (timeline_wants(heap->image, kind))
 		timeline_add(heap->image,
 			     &(RawTimelineEvent){ .kind = kind,
@@ -109,7 +140,7 @@ static void change_live(Heap *heap, const HeapOp *op, const HeapBlock *block, in
 						  .stack = block->stats->stack,
 						  .address = op->address,
 						  .size = block->size,
-						  .live_bytes = sum_estimate(heap->live).value,
+						  .live_bytes = live_bytes_so_far(heap),
 						  .sampled = heap->peak.sampled });
 }
 
@@ -148,8 +179,7 @@ static void apply_allocation(Heap *heap, const HeapOp *op)
 		return;
 
 	bool sampled = op->flags & HEAP_SAMPLED && heap->interval;
-	float weight =
-		sampled ? (float)(-1 / expm1(-((double)op->size + 1) / (double)heap->interval)) : 1;
+	float weight = sampled ? heap_sample_weight(op->size, heap->interval) : 1;
 	HeapStackStats *stats = set_get(HeapStackStats, heap->stack_stats, &op->stack);
 	BlockSums *class = &heap->sizes[size_class(op->size)];
 
@@ -209,7 +239,9 @@ static void apply_op(void *heap, const void *entry)
 {
 	const HeapOp *op = entry;
 
-	if (op->type == HEAP_ALLOCATION)
+	if (op->flags & HEAP_EARLIER)
+		earlier_blocks_apply(heap, op);
+	else if (op->type == HEAP_ALLOCATION)
 		apply_allocation(heap, op);
 	else if (op->type == HEAP_FREE)
 		apply_free(heap, op);
@@ -270,5 +302,7 @@ void heap_close(Heap *heap, uint64_t time)
 	heap_release(heap, UINT64_MAX);
 	begin_curve(heap);
 	curve_set(&heap->curve, time, heap->curve.level);
+	earlier_blocks_close(heap);
 	heap_peak_close(heap, time);
+	heap->closed_at = time;
 }

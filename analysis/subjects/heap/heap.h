@@ -12,6 +12,7 @@
 #include "analysis/subjects/heap/heap-curve.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/heap/sampled-peak.h"
+#include "weft/heap-live.h"
 #include "weft/heap.h"
 
 /* A lock, or all locks with one init site, together with the site that took it. */
@@ -42,6 +43,10 @@ typedef struct {
 /* A classic realloc is logged afterwards, so another thread's allocation can overtake its free. */
 #define HEAP_FREE_MAY_LAG (1 << 7)
 
+/* The operation is about a block whose allocation is not in the trace, and has its stack and size.
+ */
+#define HEAP_EARLIER (1 << 6)
+
 typedef struct {
 	uint32_t stack;
 	Sum figures[HEAP_FIGURES];
@@ -50,6 +55,14 @@ typedef struct {
 	PeakPart peak_parts[PEAK_HALVES];
 	uint64_t smallest;
 	uint64_t largest;
+	BlockSums live;
+	struct heap_history history;
+
+	/* The rest is for earlier-blocks.c. */
+	BlockSums earlier;  /* The part of @live whose allocations are not in the trace. */
+	Sum offset;         /* What @recorded_bytes and the part of the peak lack. */
+	bool is_listed;     /* The summary had an entry for this stack. */
+	bool lacks_history; /* It had live blocks then, but no entry. */
 } HeapStackStats;
 
 typedef struct {
@@ -75,6 +88,21 @@ typedef struct {
 	double high;
 } HeapPeak;
 
+/* The blocks whose allocations are not in the trace. See earlier-blocks.c. */
+typedef struct {
+	uint32_t epoch;
+	uint32_t until_epoch; /* They are the blocks of the epochs before this one. */
+	uint64_t first_epoch_time;
+	bool are_known;    /* The trace has the image's start, or a summary has been applied. */
+	bool is_partial;   /* The summary itself lacks the blocks from before some time. */
+	bool lacks_events; /* The next summary has to replace all that is known. */
+	bool is_sampled;
+	Sum offset;      /* The sum of the stacks' offsets. */
+	double change;   /* By how much their bytes have changed the heap's levels. */
+	GArray *summary; /* The struct heap_live entries of the parts so far. */
+	uint64_t next_part;
+} EarlierBlocks;
+
 typedef struct Heap {
 	Image *image;
 	GHashTable *queues;  /* Each thread's Queue of operations that wait for a watermark. */
@@ -94,7 +122,11 @@ typedef struct Heap {
 	uint64_t interval;
 	uint64_t unknown_frees;
 	uint64_t gap_until; /* Blocks from before this time may have lost their frees. */
+	bool had_gap;       /* There was a gap, but a summary has said what was live after it. */
 	bool recorded;
+	EarlierBlocks earlier;
+	uint64_t history_from; /* When the stacks' histories begin, or 0 if the curve says it. */
+	uint64_t closed_at;
 } Heap;
 
 Heap *heap_of(Image *image);
@@ -107,6 +139,18 @@ uint64_t *heap_latest_allocation(Heap *heap, int32_t tid);
 
 /* Applies the remaining operations, and completes the peak and the curve. */
 void heap_close(Heap *heap, uint64_t time);
+
+/* Adds a block to the live heap, or with a @sign of -1 removes it. @blocks is not changed. */
+void heap_change_live(Heap *heap, uint64_t time, const HeapBlock *block, int sign);
+
+/* Does the same, except for the number of blocks and the variance in the stack's @live. */
+void heap_change_level(Heap *heap, uint64_t time, const HeapBlock *block, int sign);
+
+/* Returns the time since the stacks' histories began. */
+static inline uint64_t heap_age(const Heap *heap, uint64_t time)
+{
+	return time - MIN(time, heap->history_from ?: heap->curve.from);
+}
 
 /* Adds a block that stands for @weight blocks. */
 void heap_count_block(Sum *count, Sum *bytes, uint64_t size, double weight);
@@ -121,6 +165,12 @@ static inline uint64_t round_bytes(double bytes)
 {
 	return sum_estimate((Sum){ bytes, 0 }).value;
 }
+
+/* earlier-blocks.c */
+
+Handler earlier_blocks_begin_epoch, earlier_blocks_read_summary, earlier_blocks_read_releases;
+void earlier_blocks_apply(Heap *heap, const HeapOp *op);
+void earlier_blocks_close(Heap *heap);
 
 /* heap-peak.c */
 

@@ -100,6 +100,21 @@ static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *i
 	return object;
 }
 
+static json_object *convert_growth(JsonWriter *out, const void *item)
+{
+	const HeapGrowth *growth = item;
+	json_object *object = json_object_new_object();
+
+	put_process(object, growth->process->process);
+	put_number(object, "live_bytes", growth->live.value);
+	put_number(object, "live_bytes_error", estimate_error(growth->live));
+	put_number(object, "bytes_per_hour", growth->bytes_per_hour);
+	put_number(object, "lasted_ns", growth->lasted_ns);
+	put_flag(object, "lacks_start", growth->process->lacks_start);
+	put_stack(out, object, growth->stack);
+	return object;
+}
+
 static json_object *convert_sizes(const HeapProfile *heap)
 {
 	json_object *list = json_object_new_array();
@@ -172,6 +187,9 @@ static json_object *convert_heap(JsonWriter *out, const HeapProfile *heap)
 
 	g_autoptr(GPtrArray) rows = choose_rows(heap, out->top);
 
+	put_number(object, "earlier_bytes", heap->earlier_bytes.value);
+	put_top(out, object, "growing", heap->growing, convert_growth);
+	put_top(out, object, "settled", heap->settled, convert_growth);
 	put(object, "sizes", convert_sizes(heap));
 	put_top(out, object, "processes", heap->processes, convert_process);
 	put_top(out, object, "locks", heap->locks, convert_lock);

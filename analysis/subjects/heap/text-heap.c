@@ -46,6 +46,18 @@ static char *format_peak(const HeapProfile *heap)
 	return g_strdup_printf("%s (%s to %s)", value, low, high);
 }
 
+char *heap_format_rate(uint64_t bytes_per_hour, bool is_estimate)
+{
+	uint64_t parts = bytes_per_hour >= 3600 << 10 ? 3600 : bytes_per_hour >= 60 << 10 ? 60 : 1;
+	g_autofree char *bytes = format_figure(bytes_per_hour / parts, UNIT_BYTES, is_estimate);
+
+	return g_strconcat(bytes,
+			   parts == 3600 ? " a second"
+			   : parts == 60 ? " a minute"
+					 : " an hour",
+			   NULL);
+}
+
 static unsigned rows_shown(const TextWriter *out)
 {
 	return text_row_limit(out, ROWS_SHOWN);
@@ -64,6 +76,16 @@ static void print_not_live(const TextWriter *out, const HeapProfile *heap, HeapF
 	g_autofree char *text = g_strdup_printf("not counted as live: %s, %s", blocks, what);
 
 	if (heap->totals[count].value)
+		text_hint(out, text);
+}
+
+static void print_earlier(const TextWriter *out, const HeapProfile *heap)
+{
+	g_autofree char *bytes = format_heap_amount(heap->earlier_bytes, UNIT_BYTES, false);
+	g_autofree char *text = g_strdup_printf(
+		"of the live bytes, %s were allocated at a time that this trace lacks", bytes);
+
+	if (heap->earlier_bytes.value && !heap->has_gap)
 		text_hint(out, text);
 }
 
@@ -87,6 +109,7 @@ static void print_totals(const TextWriter *out, const HeapProfile *heap)
 	g_string_append_printf(line, "   live at %s %s", heap->exited ? "exit" : "the end", live);
 	text_end_line(out);
 	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
+	print_earlier(out, heap);
 	print_not_live(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
 	print_not_live(out, heap, HEAP_UNCERTAIN_COUNT, "whose frees may have been lost");
 }
@@ -173,6 +196,44 @@ static void print_ranking(const TextWriter *out, const HeapProfile *heap, HeapFi
 		text_stack(out, percent, value, row->stack, details);
 	}
 	print_rest(out, rows->len);
+}
+
+static void print_growth(const TextWriter *out, const HeapProfile *heap, const GPtrArray *rows,
+			 const char *title)
+{
+	if (rows->len)
+		text_heading(out, STYLE_BOLD, "%s", title);
+	for (unsigned i = 0; i < MIN(rows->len, rows_shown(out)); i++) {
+		const HeapGrowth *row = rows->pdata[i];
+		bool is_estimate = estimate_error(row->live);
+		g_autofree char *live = format_figure_within(row->live.value, UNIT_BYTES,
+							     is_estimate, TEXT_ROLE_WIDTH);
+		g_autofree char *rate = heap_format_rate(row->bytes_per_hour, is_estimate);
+		g_autofree char *lasted = format_duration(row->lasted_ns);
+		g_autoptr(GString) details = g_string_new("(");
+
+		if (row->bytes_per_hour)
+			g_string_append_printf(details, "%s, ", rate);
+		g_string_append_printf(details, "for the last %s", lasted);
+		if (heap->processes->len > 1)
+			g_string_append_printf(details, ", in process %s",
+					       row->process->process->label);
+		text_stack(out, "", live, row->stack, g_string_append_c(details, ')')->str);
+	}
+	print_rest(out, rows->len);
+}
+
+static void print_growing(const TextWriter *out, const HeapProfile *heap)
+{
+	bool lacks_start = false;
+
+	print_growth(out, heap, heap->growing, "STILL GROWING");
+	for_each_item(const HeapGrowth *, row, heap->growing)
+		lacks_start |= row->process->lacks_start;
+	if (lacks_start)
+		text_hint(
+			out,
+			"older blocks are not seen, so a cache that only replaces its entries also seems to grow; record for longer than they live");
 }
 
 static void print_stacks(const TextWriter *out, const HeapUnderLock *under, const char *role,
@@ -278,6 +339,8 @@ static void write_text(const TextWriter *out, const Profile *profile)
 		print_processes(out, heap);
 	if (heap->totals[HEAP_PEAK_BYTES].value)
 		print_curve(out, heap);
+	print_growing(out, heap);
+	print_growth(out, heap, heap->settled, "ROSE ONCE AND STAYED");
 	print_ranking(out, heap, HEAP_COUNT, "MOST ALLOCATIONS");
 	print_ranking(out, heap, HEAP_BYTES, "MOST BYTES");
 	print_ranking(out, heap, HEAP_PEAK_BYTES, "LIVE AT THE PEAK");
