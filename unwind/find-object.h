@@ -76,12 +76,21 @@ static inline struct link_map_layout link_map_layout(void)
 	return layout;
 }
 
-static inline void *link_map_eh_frame(const struct link_map *map, struct link_map_layout layout)
+static inline const ElfW(Phdr) *
+	link_map_segments(const struct link_map *map, struct link_map_layout layout, size_t *count)
 {
 	const uintptr_t *words = (const uintptr_t *)map + layout.headers;
-	const ElfW(Phdr) *segments = (const void *)words[0];
 
-	for (ElfW(Half) i = 0; i < (ElfW(Half))words[2]; i++) {
+	*count = (ElfW(Half))words[2];
+	return (const void *)words[0];
+}
+
+static inline void *link_map_eh_frame(const struct link_map *map, struct link_map_layout layout)
+{
+	size_t count;
+	const ElfW(Phdr) *segments = link_map_segments(map, layout, &count);
+
+	for (size_t i = 0; i < count; i++) {
 		if (segments[i].p_type == PT_GNU_EH_FRAME)
 			return (void *)(map->l_addr + segments[i].p_vaddr);
 	}

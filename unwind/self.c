@@ -55,6 +55,45 @@ static bool read_word(const struct unwind_target *target, const struct address_r
 	return stack_bounds_load(range, address, word);
 }
 
+/* There can be holes between a module's segments, and code need not be readable. */
+static bool has_code(uintptr_t address, size_t size)
+{
+	struct link_map_layout layout = link_map_layout();
+	struct dl_find_object object;
+
+	if (!layout.range || find_object((void *)address, &object) != 0 || !object.dlfo_link_map)
+		return false;
+
+	size_t count;
+	const ElfW(Phdr) *segment = link_map_segments(object.dlfo_link_map, layout, &count);
+
+	for (; count > 0; count--, segment++) {
+		uintptr_t offset = address - object.dlfo_link_map->l_addr - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && offset < segment->p_memsz)
+			return segment->p_flags & PF_X && segment->p_flags & PF_R &&
+			       segment->p_memsz - offset >= size;
+	}
+	return false;
+}
+
+static bool is_module_code(const struct unwind_target *target, uintptr_t address)
+{
+	(void)target;
+	return has_code(address, 1);
+}
+
+static bool read_code(const struct unwind_target *target, uintptr_t address, void *code,
+		      size_t size)
+{
+	(void)target;
+	if (!has_code(address, size) && !stack_bounds_is_readable(address, size))
+		return false;
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)code)[i] = ((const volatile uint8_t *)address)[i];
+	return true;
+}
+
 #ifdef __aarch64__
 static bool is_trampoline(const struct unwind_target *target, uintptr_t address)
 {
@@ -67,6 +106,8 @@ const struct unwind_target self_target = {
 	.find_module = find_module,
 	.find_stack = find_stack,
 	.read_word = read_word,
+	.is_module_code = is_module_code,
+	.read_code = read_code,
 #ifdef __aarch64__
 	.is_trampoline = is_trampoline,
 #endif

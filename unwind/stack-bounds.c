@@ -19,7 +19,7 @@ void unwind_watch_sandbox(const bool *flag)
 	sandboxed = flag;
 }
 
-static bool may_ask_kernel(void)
+bool stack_bounds_may_ask_kernel(void)
 {
 	return !sandboxed || !__atomic_load_n(sandboxed, __ATOMIC_RELAXED);
 }
@@ -42,11 +42,20 @@ bool stack_bounds_check(uintptr_t address, uintptr_t *checked_page)
 	uintptr_t last = page_of(address + MACHINE_WORD - 1);
 
 	for (uintptr_t page = page_of(address); page <= last; page += STACK_PAGE_BYTES) {
-		if (!page || (page != *checked_page && may_ask_kernel() && !is_page_readable(page)))
+		if (!page || (page != *checked_page && stack_bounds_may_ask_kernel() &&
+			      !is_page_readable(page)))
 			return false;
 		*checked_page = page;
 	}
 	return true;
+}
+
+bool stack_bounds_is_readable(uintptr_t address, size_t size)
+{
+	uintptr_t first = page_of(address), last = page_of(address + size - 1);
+
+	return first && address >> MACHINE_ADDRESS_BITS == 0 && stack_bounds_may_ask_kernel() &&
+	       is_page_readable(first) && (last == first || is_page_readable(last));
 }
 
 static bool is_main_thread(void)
@@ -61,7 +70,7 @@ bool stack_bounds_extend_own(uintptr_t sp)
 	uintptr_t descriptor = machine_thread_descriptor();
 	uintptr_t known = own->low < descriptor ? own->low : page_of(descriptor);
 
-	if (descriptor - sp > OWN_BYTES_MAX || sp < own->floor || !may_ask_kernel())
+	if (descriptor - sp > OWN_BYTES_MAX || sp < own->floor || !stack_bounds_may_ask_kernel())
 		return false;
 	/* The main thread's descriptor is among the libraries, and not above its stack. */
 	if (own->low == UINTPTR_MAX && is_main_thread()) {

@@ -35,6 +35,12 @@ extern __thread struct own_stack stack_bounds_own __attribute__((tls_model("init
  */
 bool stack_bounds_check(uintptr_t address, uintptr_t *checked_page);
 
+/* False in a sandbox, where stack_bounds_check() has to assume that a page can be read. */
+bool stack_bounds_may_ask_kernel(void);
+
+/* Returns whether @size bytes, at most a page, are known to be readable. They can be anywhere. */
+bool stack_bounds_is_readable(uintptr_t address, size_t size);
+
 /* Returns whether the thread's own stack reaches down to @sp, and remembers the answer. */
 bool stack_bounds_extend_own(uintptr_t sp);
 

@@ -37,6 +37,10 @@ struct unwind_target {
 	/* Reads the word at @address, which lies in @range. On failure it leaves @word alone. */
 	bool (*read_word)(const struct unwind_target *target, const struct address_range *range,
 			  uintptr_t address, uintptr_t *word);
+	/* Only frame-pointer.h and call-site.h need these two. Any address may be passed. */
+	bool (*is_module_code)(const struct unwind_target *target, uintptr_t address);
+	bool (*read_code)(const struct unwind_target *target, uintptr_t address, void *code,
+			  size_t size);
 #ifdef __aarch64__
 	/* Does for the target what machine_is_trampoline() does for the calling process. */
 	bool (*is_trampoline)(const struct unwind_target *target, uintptr_t address);

@@ -1,5 +1,5 @@
 /*
- * A stack that is not in the stack cache is walked, and each step has one of three speeds:
+ * A stack that is not in the stack cache is walked. A step by unwind data has one of three speeds:
  * - Nearly every step finds a plain rule in the first way of the rule cache. That case is inline.
  * - Other steps search the remaining ways, derive the rule, or apply one of the rarer kinds.
  * - The slowest steps need registers that the cursor does not track. A full context then catches up
@@ -10,6 +10,7 @@
 #include "unwind/context.h"
 #include "unwind/cursor.h"
 #include "unwind/fde.h"
+#include "unwind/frame-pointer.h"
 #include "unwind/rule-cache.h"
 #include "unwind/self.h"
 #include "unwind/stack-cache.h"
@@ -32,8 +33,10 @@ struct walk {
 	struct cursor cursor;
 	uintptr_t ceiling;
 	uintptr_t interrupted_pc;
-	uintptr_t link;         /* The link register at @interrupted_pc. */
-	uintptr_t checked_page; /* See stack_bounds_check(). */
+	uintptr_t link;          /* The link register at @interrupted_pc. */
+	uintptr_t checked_page;  /* See stack_bounds_check(). */
+	uintptr_t checked_until; /* See frame_pointer_step(). */
+	bool lacks_sp;           /* Only frame pointers can be followed from here on. */
 	bool is_foreign;
 	bool uses_cache;
 	bool has_context;
@@ -45,6 +48,8 @@ static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
 	walk->ceiling = stack_bounds_ceiling(sp);
 	walk->is_foreign = stack_bounds_is_foreign(sp);
 	walk->checked_page = 0;
+	walk->checked_until = 0;
+	walk->lacks_sp = false;
 	walk->interrupted_pc = 0;
 	walk->uses_cache = rule_cache_is_usable();
 	walk->has_context = false;
@@ -212,6 +217,67 @@ static ALWAYS_INLINE bool has_moved(enum step step)
 	return step == STEP_CALLER || step == STEP_INTERRUPTED;
 }
 
+/* Other registers than the cursor's are unknown afterwards, so the context starts again. */
+static bool step_by_frame_pointer(struct walk *walk)
+{
+	struct cursor *cursor = &walk->cursor;
+	struct frame_position frame = { cursor->pc, cursor->sp, cursor->fp };
+
+	if ((walk->is_foreign && !stack_bounds_may_ask_kernel()) ||
+	    !frame_pointer_step(&self_target, &frame, cursor->pc == walk->interrupted_pc,
+				&walk->checked_until))
+		return false;
+	*cursor = (struct cursor){ frame.pc, frame.sp, frame.fp };
+	__builtin_memset(&walk->context, 0, sizeof walk->context);
+	walk->context.registers[MACHINE_PC] = frame.pc;
+	walk->context.registers[MACHINE_SP] = frame.sp;
+	walk->context.registers[MACHINE_FP] = frame.fp;
+	walk->has_context = true;
+	walk->lacks_sp = MACHINE_HAS_LINK_REGISTER;
+	walk->interrupted_pc = 0;
+	return true;
+}
+
+/*
+ * glibc lacks unwind data only at the start of a stack: in the dynamic linker's entry point, and
+ * just before the function that a context from makecontext() returns to.
+ */
+static enum step step_without_data(struct walk *walk)
+{
+	if (self_is_in_glibc(walk->cursor.pc - 1))
+		return STEP_OUTERMOST;
+	return step_by_frame_pointer(walk) ? STEP_CALLER : STEP_LOST;
+}
+
+static enum step step_without_sp(struct walk *walk)
+{
+	switch (rule_kind(find_rule(walk->cursor.pc, walk->uses_cache, true))) {
+	case RULE_OUTERMOST:
+		return STEP_OUTERMOST;
+	case RULE_NO_DATA:
+		return step_without_data(walk);
+	case RULE_SIGNAL:
+		return STEP_LOST;
+	default:
+		return step_by_frame_pointer(walk) ? STEP_CALLER : STEP_LOST;
+	}
+}
+
+/* Continues a walk that has reached a frame without unwind data. Returns the new depth. */
+static __attribute__((noinline)) size_t walk_on(struct walk *walk, uintptr_t *frames, size_t depth,
+						size_t capacity, enum step *result)
+{
+	for (*result = step_without_data(walk); has_moved(*result) && walk->cursor.pc;) {
+		frames[depth++] = walk->cursor.pc - 1;
+		if (depth == capacity)
+			break;
+		*result = walk->lacks_sp ? step_without_sp(walk) : step_slowly(walk);
+		if (*result == STEP_NO_DATA)
+			*result = step_without_data(walk);
+	}
+	return depth;
+}
+
 static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_address,
 				       uintptr_t *frames, size_t capacity, bool *is_truncated)
 {
@@ -237,12 +303,13 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 			break;
 		frames[depth++] = cursor.pc - 1;
 	}
-	/*
-	 * glibc lacks unwind data only at the start of a stack: in the dynamic linker's entry
-	 * point, and just before the function that a context from makecontext() returns to.
-	 */
-	*is_truncated =
-		result == STEP_LOST || (result == STEP_NO_DATA && !self_is_in_glibc(cursor.pc - 1));
+	if (caa_unlikely(result == STEP_NO_DATA)) {
+		enum step last;
+
+		depth = walk_on(&walk, frames, depth, capacity, &last);
+		result = last;
+	}
+	*is_truncated = result == STEP_LOST;
 	return depth;
 }
 
@@ -274,8 +341,8 @@ __attribute__((noinline)) uint32_t unwind_intern_stack(uintptr_t return_address,
 	size_t depth = walk_stack(origin, return_address, frames, capacity, &is_truncated);
 
 	id = interner(frames, depth, is_truncated);
-	/* A truncated walk of a foreign stack may have read other memory, which can be unmapped. */
-	if (!is_truncated || !stack_bounds_is_foreign(origin.cfa))
+	/* Where a walk ends early depends on more than the words that the cache compares. */
+	if (!is_truncated)
 		stack_cache_note_miss(origin, return_address, cache_key, depth, id);
 	return id;
 }

@@ -1,18 +1,19 @@
 /*
  * Walks the calling thread's stack. It uses the program's own .eh_frame sections, so it needs no
- * frame pointers. The rule for each return address is derived once and cached until a library is
- * unloaded. After that, a frame costs one look-up and one load. To unwind another process, see
- * target.h.
+ * frame pointers, but it follows them through code that has no unwind data. The rule for each
+ * return address is derived once and cached until a library is unloaded. After that, a frame costs
+ * one look-up and one load. To unwind another process, see target.h.
  *
  * Every function here may be called from a signal handler, even one that has interrupted the
  * unwinder. None allocates, locks or changes errno. System calls are made only to learn which pages
- * of a stack are readable (see stack-bounds.h). A walk takes at most about 1.2 KiB of stack in an
- * optimized build, and nearly 2 KiB at -O0. On aarch64 it takes up to 1 KiB more.
+ * of a stack or of generated code are readable (see stack-bounds.h). A walk takes at most about 1.2
+ * KiB of stack in an optimized build, and nearly 2 KiB at -O0. On aarch64 it takes up to 1 KiB
+ * more.
  *
  * Limits:
- * - A walk ends at the first frame that has no unwind data in a loaded object. That includes
- *   generated code (even if it was registered with libgcc), a program's own signal trampoline and,
- *   on aarch64, a PLT stub that a signal has interrupted.
+ * - Code that has no unwind data in a loaded object needs a frame pointer (see frame-pointer.h).
+ *   That includes generated code, even if it was registered with libgcc. unwind_find_frame() and
+ *   unwind_visit() need exact frames, and so stop at any such code.
  * - Only a signal frame may lead to another stack. A function that switches stacks and links them
  *   through its frame pointer looks like a damaged frame, and may end the walk.
  * - In a sandbox, wrong unwind data can cause a fault on a coroutine's stack or an alternate signal

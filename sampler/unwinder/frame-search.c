@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "unwind/call-site.h"
 #include "unwind/fde.h"
 
 /* A search covers this much of the stack, beyond what the function is known to use. */
@@ -30,7 +31,6 @@ struct frame_shape {
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"
 #define JUMP_THROUGH_SLOT "\xff\x25"     /* jmp *N(%rip) */
-#define CALL_THROUGH_SLOT "\xff\x15"     /* call *N(%rip) */
 #define SET_FRAME_POINTER "\x48\x89\xe5" /* mov %rsp, %rbp */
 #define SUBTRACT_SHORT "\x48\x83\xec"    /* sub $N, %rsp */
 #define SUBTRACT_LONG "\x48\x81\xec"
@@ -39,43 +39,6 @@ struct frame_shape {
 #define PROBE "\x48\x83\x0c\x24"        /* orq $0, (%rsp) */
 
 #define STARTS_WITH(code, pattern) (memcmp(code, pattern, sizeof(pattern) - 1) == 0)
-
-/* Returns the size of an instruction that has a ModRM byte after its one byte of opcode. */
-static size_t indirect_call_size(uint8_t modrm, uint8_t sib)
-{
-	unsigned mode = modrm >> 6, base = modrm & 7;
-	bool has_sib = mode != 3 && base == 4;
-	bool is_absolute = mode == 0 && (has_sib ? sib & 7 : base) == 5;
-
-	return 2 + has_sib + (mode == 1) + (mode == 2 || is_absolute ? 4 : 0);
-}
-
-/* *@callee is the function that the call names, or 0 if that is in a register. */
-static bool decode_call(struct remote_target *remote, uint64_t end, uint64_t *callee)
-{
-	uint8_t code[8] = { 0 };
-	const size_t longest = sizeof code - 1;
-	int32_t distance;
-
-	*callee = 0;
-	if (!remote_target_read(remote, end - longest, code, longest))
-		return false;
-	memcpy(&distance, &code[longest - 4], sizeof distance);
-	if (STARTS_WITH(&code[longest - 6], CALL_THROUGH_SLOT))
-		return remote_target_read(remote, end + distance, callee, sizeof *callee);
-	if (code[longest - 5] == 0xe8) {
-		*callee = end + distance;
-		if (remote_target_module(remote, *callee))
-			return true;
-	}
-	*callee = 0;
-	for (size_t at = 0; at + 2 <= longest; at++) {
-		if (code[at] == 0xff && (code[at + 1] >> 3 & 7) == 2 &&
-		    indirect_call_size(code[at + 1], code[at + 2]) == longest - at)
-			return true;
-	}
-	return false;
-}
 
 /* Returns the function that a PLT stub at @address jumps to, or else @address. */
 static uint64_t resolve_stub(struct remote_target *remote, uint64_t address)
@@ -154,19 +117,6 @@ static struct frame_shape read_shape(struct remote_target *remote, uint64_t star
 
 #else
 
-static bool decode_call(struct remote_target *remote, uint64_t end, uint64_t *callee)
-{
-	uint32_t code;
-
-	*callee = 0;
-	if (end % sizeof code || !remote_target_read(remote, end - sizeof code, &code, sizeof code))
-		return false;
-	/* This is BL. The other pattern is BLR, with or without authentication. */
-	if ((code & 0xfc000000) == 0x94000000)
-		*callee = end - sizeof code + (int64_t)((int32_t)(code << 6) >> 4);
-	return *callee || (code & 0xfefff000) == 0xd63f0000;
-}
-
 static uint64_t resolve_stub(struct remote_target *remote G_GNUC_UNUSED, uint64_t address)
 {
 	return address;
@@ -181,9 +131,15 @@ static struct frame_shape read_shape(struct remote_target *remote G_GNUC_UNUSED,
 
 #endif
 
+/* *@callee is the function that the call names, or 0 if that is in a register. */
 static bool is_return_address(struct remote_target *remote, uint64_t address, uint64_t *callee)
 {
-	return remote_target_module(remote, address - 1) && decode_call(remote, address, callee);
+	struct call_site call;
+
+	if (!call_site_in_module(&remote->target, address, &call))
+		return false;
+	*callee = call.callee;
+	return !call.slot || remote_target_read(remote, call.slot, callee, sizeof *callee);
 }
 
 bool frame_search_follows_call(struct remote_target *remote, uint64_t address)
@@ -243,6 +199,10 @@ uint64_t frame_search_by_function(struct remote_target *remote, uint64_t pc, uin
 	uint64_t found = 0;
 	struct frame_record record;
 
+	/* Generated code is believed to be the caller only where the record is sure to be. */
+	if (shape.is_fixed && read_record(remote, expected, &record) &&
+	    call_site_decode(&remote->target, record.return_address, &(struct call_site){ 0 }))
+		return expected;
 	for (uint64_t at = expected;
 	     at < expected + SEARCH_SIZE && read_record(remote, at, &record); at += MACHINE_WORD) {
 		uint64_t callee;

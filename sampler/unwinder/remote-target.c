@@ -186,6 +186,17 @@ static bool read_word(const struct unwind_target *target,
 	return true;
 }
 
+static bool is_module_code(const struct unwind_target *target, uintptr_t address)
+{
+	return remote_target_module((const struct remote_target *)target, address);
+}
+
+static bool read_code(const struct unwind_target *target, uintptr_t address, void *code,
+		      size_t size)
+{
+	return remote_target_read((struct remote_target *)target, address, code, size);
+}
+
 #ifdef __aarch64__
 static bool is_trampoline(const struct unwind_target *target, uintptr_t address)
 {
@@ -206,6 +217,8 @@ void remote_target_init(struct remote_target *remote, int memory, const struct c
 		.find_module = find_module,
 		.find_stack = find_stack,
 		.read_word = read_word,
+		.is_module_code = is_module_code,
+		.read_code = read_code,
 #ifdef __aarch64__
 		.is_trampoline = is_trampoline,
 #endif

@@ -2,6 +2,7 @@
 
 #include "sampler/unwinder/frame-search.h"
 #include "unwind/context.h"
+#include "unwind/frame-pointer.h"
 
 /* weft's own frames are left out, so a walk may take more steps than it keeps frames. */
 #define STEPS_MAX (2 * STACK_DEPTH_MAX)
@@ -22,6 +23,7 @@ enum step {
 struct walk {
 	struct remote_target *remote;
 	struct context context;
+	uintptr_t checked_until; /* See frame_pointer_step(). */
 	bool is_first;
 	bool lacks_sp; /* Only the frame records can be followed from here on. */
 };
@@ -40,26 +42,31 @@ static enum step move(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
 	return STEP_CALLER;
 }
 
-/* Go has no .eh_frame, and glibc has none for the few instructions around clone's system call. */
+/*
+ * Go and generated code have no .eh_frame, and glibc has none for the few instructions around
+ * clone's system call.
+ */
 static enum step step_by_record(struct walk *walk)
 {
-	uint64_t sp = walk->context.registers[MACHINE_SP];
-	uint64_t fp = walk->context.registers[MACHINE_FP];
-	uint64_t words[2];
+	const uintptr_t *registers = walk->context.registers;
+	struct frame_position frame = { address_of(walk) + 1, registers[MACHINE_SP],
+					registers[MACHINE_FP] };
+	/* The first frame is inside a system call's instruction, and not at the start of one. */
+	bool is_interrupted = walk->context.interrupted && !walk->is_first;
+	uint64_t top;
 
 	if (walk->is_first && !MACHINE_HAS_LINK_REGISTER &&
-	    remote_target_read(walk->remote, sp, words, MACHINE_WORD) &&
-	    frame_search_follows_call(walk->remote, words[0]))
-		return move(walk, words[0], sp + MACHINE_WORD, fp);
-	if (!fp && !walk->lacks_sp)
-		fp = frame_search_by_chain(walk->remote, sp);
-	if (fp < sp || !remote_target_read(walk->remote, fp, words, sizeof words) ||
-	    !remote_target_module(walk->remote, machine_code_address(words[1]) - 1))
+	    remote_target_read(walk->remote, frame.sp, &top, sizeof top) &&
+	    frame_search_follows_call(walk->remote, top))
+		return move(walk, top, frame.sp + MACHINE_WORD, frame.fp);
+	if (!frame.fp && !walk->lacks_sp && remote_target_module(walk->remote, address_of(walk)))
+		frame.fp = frame_search_by_chain(walk->remote, frame.sp);
+	if (!frame_pointer_step(&walk->remote->target, &frame, is_interrupted,
+				&walk->checked_until))
 		return STEP_LOST;
-	/* With a link register, the record can be anywhere in its frame. */
 	walk->lacks_sp = MACHINE_HAS_LINK_REGISTER;
-	return move(walk, machine_code_address(words[1]), fp + sizeof words,
-		    words[0] ? words[0] : MACHINE_WORD);
+	/* A frame pointer of 0 would stand for an unknown one, and start another search. */
+	return move(walk, frame.pc, frame.sp, frame.fp ? frame.fp : MACHINE_WORD);
 }
 
 static bool needs_frame_pointer(const struct cfi_row *row)
@@ -82,7 +89,7 @@ static enum step step(struct walk *walk)
 		/* Otherwise, glibc lacks unwind data only at the start of a stack. */
 		if (module && module->role == CODE_GLIBC && !walk->is_first)
 			return STEP_OUTERMOST;
-		return module ? step_by_record(walk) : STEP_LOST;
+		return step_by_record(walk);
 	}
 	if (row.how[row.return_column] == CFI_UNDEFINED)
 		return STEP_OUTERMOST;

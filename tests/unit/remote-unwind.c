@@ -8,8 +8,7 @@
 
 #include "sampler/module-list.h"
 #include "sampler/proc-files.h"
-#include "tests/unit/seeded.h"
-#include "tests/unit/unwind-chain.h"
+#include "tests/unit/unwind-hops.h"
 #include "unwind/unwind.h"
 
 #define ROUNDS 300
@@ -66,9 +65,26 @@ static void link_calling_by_name(struct chain *chain)
 	KEEP_FRAME();
 }
 
+/* Its frame record gives the walk the frame pointer of the last hop. */
+static void continue_after_hops(void *const *route)
+{
+	ESCAPE(__builtin_frame_address(0));
+	chain_continue(route[0]);
+	KEEP_FRAME();
+}
+
+static void link_without_data(struct chain *chain)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(chain->noise + chain->position);
+	unsigned kinds[3];
+
+	hops_choose(random, kinds, G_N_ELEMENTS(kinds));
+	hops_run(kinds, G_N_ELEMENTS(kinds), continue_after_hops, chain);
+}
+
 /* The walk must get through these. The others' frames may need a register that is not known. */
 static chain_link *const sure_links[] = { link_with_tiny_buffer, link_with_small_buffer,
-					  link_with_large_buffer, link_signal };
+					  link_with_large_buffer, link_signal, link_without_data };
 
 static chain_link *choose_link(GRand *random, bool only_sure)
 {
@@ -86,6 +102,7 @@ static _Noreturn void run_chains(void)
 
 	close(request[1]);
 	chain_init();
+	hops_init();
 	/* The first chain finds no earlier call of with_array() on the stack. */
 	expected->may_end_early = false;
 	chain_continue(&(struct chain){ { link_calling_by_name }, 1, .leaf = block, .noise = 999 });

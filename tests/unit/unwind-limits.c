@@ -39,8 +39,8 @@ bad_frame with_endless_signal_frames, with_fp_far_below;
 #define FP_BELOW_SP "lea -16(%rsp), %rbp"
 #define READ_SP "mov %%rsp, %0"
 
-/* push %rax; call *%rsi; pop %rax; ret */
-static const uint8_t generated_code[] = { 0x50, 0xff, 0xd6, 0x58, 0xc3 };
+/* push %rbp; mov %rdi, %rbp; call *%rsi; nop; pop %rbp; ret */
+static const uint8_t generated_code[] = { 0x55, 0x48, 0x89, 0xfd, 0xff, 0xd6, 0x90, 0x5d, 0xc3 };
 
 #else
 
@@ -53,8 +53,8 @@ static const uint8_t generated_code[] = { 0x50, 0xff, 0xd6, 0x58, 0xc3 };
 #define FP_BELOW_SP "sub x29, sp, 16"
 #define READ_SP "mov %0, sp"
 
-/* str x30, [sp, -16]!; blr x1; ldr x30, [sp], 16; ret */
-static const uint32_t generated_code[] = { 0xf81f0ffe, 0xd63f0020, 0xf84107fe, 0xd65f03c0 };
+/* stp x29, x30, [sp, -16]!; mov x29, x0; blr x1; ldp x29, x30, [sp], 16; ret */
+static const uint32_t generated_code[] = { 0xa9bf7bfd, 0xaa0003fd, 0xd63f0020, 0xa8c17bfd, 0xd65f03c0 };
 
 #endif
 
