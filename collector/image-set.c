@@ -81,6 +81,8 @@ struct image *image_set_add(const struct new_image *new_image)
 	image_set.unfinished++;
 	drain_read_modules_from(drain, (struct module_source){ process_monitor_open_module,
 							       .data = image->monitored });
+	image->jit_names =
+		jit_names_new(drain, image->monitored, new_image->pid, new_image->identity.pid);
 	blocking_drain_use_wakers(drain, waker_table_get());
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, image_set.plan->wait_limit_ns, note_long_wait, image);
@@ -113,6 +115,7 @@ static void before_pass(struct image *image, bool last)
 	}
 	drain_summarize_heap(image->drain, heap_summary_size(image_set.plan));
 	process_monitor_check(image->monitored);
+	jit_names_update(image->jit_names, last);
 	if (last || modules != image->modules_noted)
 		drain_visit_modules(image->drain, process_monitor_note_module, image->monitored);
 	image->modules_noted = modules;
@@ -166,6 +169,7 @@ static void finish_image(struct image *image)
 	after_pass(image);
 	image_set.has_losses |= drain_has_losses(image->drain);
 	image_set.unfinished--;
+	jit_names_free(image->jit_names);
 	g_free(image->monitored);
 	drain_destroy(image->drain);
 	munmap(image->arena, sizeof(struct arena));

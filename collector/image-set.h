@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "collector/jit-names.h"
 #include "collector/listener.h"
 #include "probes/drain/drain.h"
 #include "sampler/sampler.h"
@@ -31,6 +32,7 @@ struct image {
 	struct arena *arena;
 	struct drain *drain;
 	MonitoredProcess *monitored;
+	JitNames *jit_names;
 	SampledProcess *sampled; /* It is NULL once the image has ended. */
 	uint64_t still_since;    /* What sampler_still_since() gave before the last pass. */
 	uint32_t modules_noted;

@@ -229,6 +229,17 @@ use.
 	_modules_ (u16[])
 		The module of each address.
 
+*weft:jit_symbol*
+	A function of generated code, from the process's _/tmp/perf-PID.map_. It names addresses
+	whose module is 0, and replaces the earlier functions that it overlaps. It precedes the
+	stack or sample that uses it, unless the file got its line later.
+
+	_start_, _size_ (u64)
+		Where the code is.
+
+	_name_ (string)
+		As in the file, cut to 1,000 bytes.
+
 *weft:launch*
 	A process or program is started. If no image follows for it, it was not traced.
 

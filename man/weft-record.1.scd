@@ -217,6 +217,11 @@ _DIR/archives/_
 _DIR/snapshots/TIME-REASON-NUMBER_
 	A flight recorder's snapshot.
 
+_/tmp/perf-PID.map_
+	The names of a process's generated code, which weft copies into the trace. Python 3.12 writes
+	it with *-X perf*, Node.js with *--perf-basic-prof*, and the JVM with *-XX:+DumpPerfMapAtExit*.
+	It is read from the process's own _/tmp_, and must belong to the process's user or to root.
+
 # EXAMPLES
 
 Record every allocation:

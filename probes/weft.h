@@ -149,6 +149,11 @@ WEFT_EVENT(stack, (uint32_t, id, bool, truncated, uint32_t, depth, const uint64_
 	lttng_ust_field_sequence_hex(uint64_t, addresses, addresses, uint32_t, depth)
 	lttng_ust_field_sequence(uint16_t, modules, modules, uint32_t, depth))
 
+WEFT_EVENT(jit_symbol, (uint64_t, start, uint64_t, size, const char *, name),
+	lttng_ust_field_integer_hex(uint64_t, start, start)
+	lttng_ust_field_integer(uint64_t, size, size)
+	lttng_ust_field_string(name, name))
+
 #include "probes/sync-events.h"
 #include "probes/blocking-events.h"
 #include "probes/thread-events.h"

@@ -91,6 +91,12 @@ void process_monitor_check(MonitoredProcess *process)
 		scan(process);
 }
 
+const Credentials *process_monitor_user(MonitoredProcess *process)
+{
+	check_user(process);
+	return &process->user;
+}
+
 int process_monitor_open_module(const char *path, void *data)
 {
 	MonitoredProcess *process = data;

@@ -10,6 +10,7 @@
 #include <glib.h>
 #include <sys/socket.h>
 
+#include "privileges/credentials.h"
 #include "weft/arena.h"
 
 typedef struct MonitoredProcess MonitoredProcess;
@@ -28,6 +29,9 @@ MonitoredProcess *process_monitor_add(const struct ucred *peer);
  * cheap enough to call every few milliseconds.
  */
 void process_monitor_check(MonitoredProcess *process);
+
+/* Returns the user whose rights apply to the files that the process names. */
+const Credentials *process_monitor_user(MonitoredProcess *process);
 
 /* A callback for drain_visit_modules(). @data is a MonitoredProcess. */
 void process_monitor_note_module(const struct arena_module *module, const char *path, void *data);

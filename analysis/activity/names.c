@@ -9,8 +9,8 @@
 struct stack_key {
 	uint64_t detail; /* A cause's other members, or the address of a sample. */
 	uint32_t id;
-	uint16_t module;
-	uint16_t type;
+	uint32_t module : 30;
+	uint32_t type : 2;
 };
 
 enum {

@@ -152,4 +152,5 @@ void gaps_describe(Gaps *gaps, Profile *profile)
 	describe_processes(gaps, profile);
 	subjects_call(profile, add_last_notes, profile);
 	symbol_gaps_describe(profile);
+	script_gaps_describe(profile);
 }

@@ -36,3 +36,6 @@ void gaps_describe(Gaps *gaps, Profile *profile);
 
 /* Adds those last notes. It is in symbol-gaps.c. */
 void symbol_gaps_describe(Profile *profile);
+
+/* Adds the notes on stacks that lack the functions of a script. */
+void script_gaps_describe(Profile *profile);

@@ -101,7 +101,8 @@ static void inspect_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void 
 	for (size_t i = 0; i < depth; i++) {
 		const Frame *frame = stack->frames[i];
 
-		if (!frame->binary || (frame->is_system && !frame->wrapper))
+		if (!frame->binary || frame->place.origin != CODE_NATIVE ||
+		    (frame->is_system && !frame->wrapper))
 			continue;
 
 		Gap gap = gap_in_lines(frame);

@@ -236,12 +236,22 @@ static void on_stack(const Reading *reading)
 	RawStack *stack =
 		depth && id > STACK_ID_LOST ? image_define_stack(reading->image, id, depth) : NULL;
 
-	if (!stack)
+	if (!stack) {
+		image_redefine_stack(reading->image, id);
 		return;
+	}
 	event_numbers(event, "modules", modules, STACK_DEPTH_MAX);
 	stack->truncated = event_number(event, "truncated");
 	for (size_t i = 0; i < depth; i++)
-		stack->frames[i] = (RawFrame){ addresses[i], modules[i] };
+		stack->frames[i] = image_frame(reading->image, addresses[i], (uint16_t)modules[i]);
+}
+
+static void on_jit_symbol(const Reading *reading)
+{
+	const Event *event = reading->event;
+
+	jit_ranges_add(reading->image->jit, event_number(event, "start"),
+		       event_number(event, "size"), event_string(event, "name"));
 }
 
 static void on_launch(const Reading *reading)
@@ -297,6 +307,7 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		{ "weft:thread", on_thread },
 		{ "weft:module", on_module },
 		{ "weft:stack", on_stack },
+		{ "weft:jit_symbol", on_jit_symbol },
 		{ "weft:launch", on_launch },
 		{ "weft:loss", on_loss },
 		{ "weft:bypass", on_bypass },

@@ -1,6 +1,7 @@
 #include "analysis/profile/image.h"
 
 #include "analysis/profile/subject.h"
+#include "analysis/symbols/jit-code.h"
 
 /* The ids that image_site() makes up start above every id that a recording gives out. */
 #define FIRST_SITE_ID (1U << 31)
@@ -27,6 +28,7 @@ static Image *create(Profile *profile, Process *process, int64_t origin_ns)
 		.filter = FILTER_NONE,
 		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.jit = jit_ranges_new(),
 		.sites = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
 	};
 	return image;
@@ -101,6 +103,7 @@ void image_free(Image *image)
 		if (image_state(image, subject))
 			subject->free_state(image_state(image, subject));
 	}
+	jit_ranges_free(image->jit);
 	g_hash_table_unref(image->sites);
 	g_hash_table_unref(image->stacks);
 	g_hash_table_unref(image->modules);
@@ -148,6 +151,50 @@ const RawStack *image_stack(const Image *image, uint32_t id)
 	return g_hash_table_lookup(image->stacks, GUINT_TO_POINTER(id));
 }
 
+/* Returns the address in jit_code_binary() of the function that is now at @address, or 0. */
+static uint32_t find_jit_function(const Image *image, uint64_t address)
+{
+	JitRange *range = jit_ranges_find(image->jit, address);
+
+	if (range && !range->mark)
+		range->mark = jit_code_add(jit_code_binary(image->profile->symbols), range->name);
+	return range ? range->mark : 0;
+}
+
+RawFrame image_frame(const Image *image, uint64_t address, uint32_t module)
+{
+	uint32_t function = module == MODULE_ID_NONE ? find_jit_function(image, address) : 0;
+
+	return (RawFrame){ address, function ? MODULE_ID_JIT + function : module };
+}
+
+static bool is_jit_module(uint32_t module)
+{
+	return module > MODULE_ID_JIT && module != MODULE_ID_BY_ADDRESS;
+}
+
+void image_redefine_stack(Image *image, uint32_t id)
+{
+	RawStack *stack = g_hash_table_lookup(image->stacks, GUINT_TO_POINTER(id));
+
+	for (size_t i = 0; stack && g_tree_nnodes(image->jit) && i < stack->depth; i++) {
+		RawFrame *frame = &stack->frames[i];
+
+		if (!is_jit_module(frame->module)) {
+			*frame = image_frame(image, frame->address, frame->module);
+			continue;
+		}
+
+		uint32_t before = frame->module - MODULE_ID_JIT;
+		uint32_t now = find_jit_function(image, frame->address);
+
+		if (now && now != before)
+			frame->module = MODULE_ID_JIT +
+					jit_code_either(jit_code_binary(image->profile->symbols),
+							before, now);
+	}
+}
+
 uint32_t image_site(Image *image, RawFrame frame)
 {
 	uint64_t key[] = { frame.address, frame.module };
@@ -189,6 +236,12 @@ Binary *image_binary(const Image *image, const Module *module)
 
 Location image_locate(const Image *image, RawFrame frame)
 {
+	/* A name may arrive after its address was used, as the JVM's do. */
+	frame = image_frame(image, frame.address, frame.module);
+	if (is_jit_module(frame.module))
+		return (Location){ jit_code_binary(image->profile->symbols),
+				   frame.module - MODULE_ID_JIT };
+
 	const Module *module = frame.module == MODULE_ID_BY_ADDRESS
 				       ? find_module(image, frame.address)
 				       : image_module(image, frame.module);

@@ -10,12 +10,16 @@
 #include "analysis/profile/filter.h"
 #include "analysis/profile/profile.h"
 #include "analysis/profile/thread-table.h"
+#include "analysis/symbols/jit-ranges.h"
 
 /* An address has at most 48 bits. The higher bits can tell apart things at one address. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 /* This module id stands for whichever module turns out to cover the address. */
 #define MODULE_ID_BY_ADDRESS UINT32_MAX
+
+/* Above this, a module id stands for a function of generated code. See image_frame(). */
+#define MODULE_ID_JIT (1U << 16)
 
 typedef struct {
 	char *path;
@@ -52,6 +56,7 @@ typedef struct {
 	GHashTable *modules; /* By id, as are the stacks. */
 	GHashTable *stacks;
 	GHashTable *sites; /* The ids that image_site() has given out, by frame. */
+	JitRanges *jit;    /* The generated code as of the event being read. */
 	int64_t origin_ns;
 	uint64_t began;      /* The earliest time that the trace has of it, on its own clock. */
 	uint64_t latest;     /* The latest such time. */
@@ -115,6 +120,15 @@ const Module *image_module(const Image *image, uint32_t id);
 /* Returns a stack for the caller to fill in, or NULL if it is known already. */
 RawStack *image_define_stack(Image *image, uint32_t id, size_t depth);
 const RawStack *image_stack(const Image *image, uint32_t id);
+
+/*
+ * Returns the frame for an event's address and module id. If the address is in generated code, the
+ * frame stays with the function that is there now, whatever later takes its place.
+ */
+RawFrame image_frame(const Image *image, uint64_t address, uint32_t module);
+
+/* Notes that a stack's id has been defined again. Its generated code may have been replaced. */
+void image_redefine_stack(Image *image, uint32_t id);
 
 /* Returns an id for the stack that has only this frame. */
 uint32_t image_site(Image *image, RawFrame frame);

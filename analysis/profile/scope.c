@@ -1,6 +1,7 @@
 #include "analysis/profile/scope.h"
 
 #include "analysis/symbols/icf.h"
+#include "analysis/symbols/jit-code.h"
 #include "analysis/symbols/names/name.h"
 
 static bool is_system_file(const char *path)
@@ -215,6 +216,13 @@ static bool is_complete(const Stack *stack, bool unwound)
 /* Whether the function may be inlined in a frame that has no line information. */
 static bool may_hide_function(const Scope *scope, const Frame *frame)
 {
+	/* If generated code has no name, it may have no frame pointer either, and hide its callers.
+	 */
+	if (!frame->binary && !frame->place.function)
+		return true;
+	/* A JIT compiler inlines functions too, and an interpreter's frame does not name them. */
+	if (frame->place.origin != CODE_NATIVE)
+		return binary_is_jit(scope->binary);
 	/* The kernel's vDSO has no file, but it never calls the program. */
 	if (frame->place.file || !frame->binary || frame->module[0] != '/')
 		return false;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/for-each.h"
 #include "analysis/profile/tables.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/lock-wrappers.h"
@@ -42,7 +43,7 @@ static gboolean frames_are_equal(const void *first, const void *second)
 
 	return a->binary == b->binary && position_of(a) == position_of(b) &&
 	       a->place.inlined == b->place.inlined && a->place.folding == b->place.folding &&
-	       g_strcmp0(a->place.file, b->place.file) == 0 &&
+	       a->runs_script == b->runs_script && g_strcmp0(a->place.file, b->place.file) == 0 &&
 	       g_strcmp0(a->place.signature, b->place.signature) == 0;
 }
 
@@ -157,8 +158,8 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 
 		frame->module = g_string_chunk_insert_const(stacks->texts, path);
 	}
-	frame->is_system =
-		frame->is_state || is_system_library(frame) || standard_library_has(&frame->place);
+	frame->is_system = frame->is_state || frame->runs_script || is_system_library(frame) ||
+			   standard_library_has(&frame->place);
 	if (frame->binary && !frame->is_system)
 		frame->is_system = frame->wrapper =
 			lock_wrappers_has(frame->binary, frame->address, level);
@@ -211,6 +212,24 @@ void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Bina
 		g_hash_table_insert(stacks->calls, g_memdup2(&call, sizeof call), addresses);
 	}
 	set_get_sized(addresses, &address, sizeof address, sizeof address);
+}
+
+void stacks_hide_runtime(Stacks *stacks, GPtrArray *frames)
+{
+	static const char *const runtimes[] = {
+		"python", "libpython", "node", "libnode.", "libjvm.", "libjava.", "libjli.", NULL,
+	};
+	bool has_script = false;
+
+	for_each_item(const Frame *, frame, frames)
+		has_script |= frame->place.origin == CODE_SCRIPT;
+	for (unsigned i = 0; has_script && i < frames->len; i++) {
+		Frame hidden = *(const Frame *)frames->pdata[i];
+
+		hidden.runs_script = true;
+		if (!hidden.is_system && frame_is_in(&hidden, runtimes))
+			frames->pdata[i] = intern_frame(stacks, &hidden, 0);
+	}
 }
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated)
@@ -337,7 +356,7 @@ static void append_position(const Frame *frame, GString *text)
 				       frame->place.line);
 	else if (frame->place.file)
 		g_string_append_printf(text, " %s", base_name(frame->place.file));
-	else if (frame->place.function && frame->binary)
+	else if (frame->place.function && frame->binary && frame->place.origin == CODE_NATIVE)
 		g_string_append_printf(text, "+0x%" PRIx64, frame->place.offset);
 }
 

@@ -25,8 +25,9 @@ typedef struct {
 	 * It belongs to libc, a standard library or a lock wrapper, so reports hide it by default.
 	 */
 	bool is_system;
-	bool wrapper;  /* It is in the program's thin wrapper of a lock. See lock-wrappers.h. */
-	bool is_state; /* It is like "[pipe]" or "[runnable]". See stacks_with_state(). */
+	bool wrapper;     /* It is in the program's thin wrapper of a lock. See lock-wrappers.h. */
+	bool is_state;    /* It is like "[pipe]" or "[runnable]". See stacks_with_state(). */
+	bool runs_script; /* See stacks_hide_runtime(). */
 } Frame;
 
 typedef struct {
@@ -60,6 +61,12 @@ void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Bina
  * NULL for the innermost frame.
  */
 GHashTable *stacks_call_addresses(const Stacks *stacks, const Frame *caller, const Frame *callee);
+
+/*
+ * If @frames has a script's function, this makes system frames of the interpreter's or the virtual
+ * machine's, so that the cost stays with the script.
+ */
+void stacks_hide_runtime(Stacks *stacks, GPtrArray *frames);
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated);
 

@@ -15,26 +15,38 @@ static bool is_in_libc(Location location)
 	return location.binary && g_str_has_suffix(binary_path(location.binary), "/libc.so.6");
 }
 
+/* Whether the stack beyond this frame may lack its nearest callers. */
+static bool hides_callers(Location location)
+{
+	return location.binary && !is_in_libc(location) &&
+	       binary_lacks_frame_pointer(location.binary, location.address);
+}
+
 /*
  * Weft's wrappers are in the stack of whatever they call, such as the destructors that dlclose
  * runs, so their frames are dropped. The first frame stays, unless it is a routine that weft gave
  * libc to call in place of the program's.
  */
-void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
+bool symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
 {
 	Location caller =
 		first < raw->depth ? image_locate(image, raw->frames[first]) : (Location){ 0 };
 
 	for (size_t i = first; i < raw->depth; i++) {
 		Location location = caller;
+		bool has_caller = i + 1 < raw->depth;
+		bool is_cut = has_caller && hides_callers(location);
 
-		caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
-					    : (Location){ 0 };
+		caller = has_caller && !is_cut ? image_locate(image, raw->frames[i + 1])
+					       : (Location){ 0 };
 		if ((frames->len == 0 && !is_in_libc(caller)) || !location_is_tracer(location))
 			stacks_expand_called(image->profile->stacks, location.binary,
 					     location.address, caller.binary, caller.address,
 					     frames);
+		if (is_cut)
+			return false;
 	}
+	return !raw->truncated;
 }
 
 const Stack *symbolize_stack(Image *image, uint32_t id)
@@ -45,9 +57,10 @@ const Stack *symbolize_stack(Image *image, uint32_t id)
 		return stacks_label(image->profile->stacks, LABEL_NO_STACK);
 
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	bool is_whole = symbolize_frames(image, raw, 0, frames);
 
-	symbolize_frames(image, raw, 0, frames);
-	return stacks_intern(image->profile->stacks, frames, raw->truncated);
+	stacks_hide_runtime(image->profile->stacks, frames);
+	return stacks_intern(image->profile->stacks, frames, !is_whole);
 }
 
 /* The vDSO is the kernel's code for reading clocks, and is in no file. */
@@ -60,8 +73,9 @@ const Stack *symbolize_sample(Image *image, RawFrame running, uint32_t callers_i
 {
 	Stacks *stacks = image->profile->stacks;
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-	const Stack *callers = callers_id ? symbolize_stack(image, callers_id) : NULL;
 	Location location = image_locate(image, running);
+	const Stack *callers =
+		callers_id && !hides_callers(location) ? symbolize_stack(image, callers_id) : NULL;
 	const RawStack *raw = image_stack(image, callers_id);
 	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
 	const char *label = !running.address           ? LABEL_WEFT
@@ -77,6 +91,7 @@ const Stack *symbolize_sample(Image *image, RawFrame running, uint32_t callers_i
 		if (!is_vdso(callers->frames[i]->binary))
 			g_ptr_array_add(frames, (void *)callers->frames[i]);
 	}
+	stacks_hide_runtime(stacks, frames);
 	/* The program's code always has a caller, unless the walk ended for want of unwind data. */
 	return stacks_intern(stacks, frames, callers ? callers->truncated : !label);
 }

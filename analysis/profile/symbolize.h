@@ -8,8 +8,11 @@ const Stack *symbolize_stack(Image *image, uint32_t id);
 /* Names a CPU sample. The address is 0 if the thread was working for weft. */
 const Stack *symbolize_sample(Image *image, RawFrame running, uint32_t callers_id);
 
-/* Appends the frames of @raw from the index @first outwards, without weft's and LTTng's. */
-void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames);
+/*
+ * Appends the frames of @raw from the index @first outwards, without weft's and LTTng's. Returns
+ * false if they end before the outermost frame.
+ */
+bool symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames);
 
 /* Whether it lies in one of weft's or LTTng's own libraries. */
 bool location_is_tracer(Location location);

@@ -130,14 +130,12 @@ static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count)
 {
 	static const CodePlace unknown;
+	GArray *places = g_hash_table_lookup(binary->places, GSIZE_TO_POINTER(address));
 
-	if (!binary_load(binary)) {
+	if (!places && !binary_load(binary)) {
 		*count = 1;
 		return &unknown;
 	}
-
-	GArray *places = g_hash_table_lookup(binary->places, GSIZE_TO_POINTER(address));
-
 	if (!places) {
 		places = g_array_new(false, true, sizeof(CodePlace));
 		if (binary->debug_info)
@@ -242,6 +240,31 @@ bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
 	     g_strcmp0(binary_imported_callee(binary, address + 1), "__cxa_finalize") == 0))
 		return false;
 	return !has_unwind_data(binary, address);
+}
+
+static bool is_frameless(Binary *binary, uint64_t address)
+{
+	if (!binary_lacks_unwind_data(binary, address))
+		return false;
+
+	const ElfSymbol *symbol = binary_symbol_at(binary, address);
+	const ElfSymbol *function = symbol ? binary_symbol_at(binary, symbol->owner) : NULL;
+
+	/* V8's built-ins may run in a script's frame, and Go sets frame pointers in its own way. */
+	return function && !g_str_has_prefix(function->name, "Builtins_") &&
+	       !elf_file_section(binary->elf, ".gopclntab") &&
+	       !imports_may_set_frame_pointer(binary->imports, function->start, function->end);
+}
+
+bool binary_lacks_frame_pointer(Binary *binary, uint64_t address)
+{
+	void *key = GSIZE_TO_POINTER(address), *answer;
+
+	if (!g_hash_table_lookup_extended(binary->lacks_frame_pointer, key, NULL, &answer)) {
+		answer = GINT_TO_POINTER(is_frameless(binary, address));
+		g_hash_table_insert(binary->lacks_frame_pointer, key, answer);
+	}
+	return answer;
 }
 
 const char *binary_imported_callee(Binary *binary, uint64_t return_address)

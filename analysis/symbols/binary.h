@@ -32,6 +32,8 @@ struct Binary {
 	Dwarf_CFI *unwind_data;
 	GHashTable *places;     /* Address -> GArray of CodePlace */
 	GHashTable *is_wrapper; /* A function's DIE or ElfSymbol -> whether it is a lock wrapper */
+	GHashTable *lacks_frame_pointer; /* Address -> the answer for it */
+	GHashTable *jit_addresses;       /* It is NULL except in the binary of jit-code.h. */
 };
 
 /* Returns whether a file of the recorded build was found. */

@@ -275,8 +275,22 @@ static bool is_indexed(Binary *binary, Dwarf_Die *unit)
 	return false;
 }
 
+static bool has_jit_function(const Binary *jit, const char *typed)
+{
+	for_each_value(const GArray *, places, jit->places) {
+		const CodePlace *place = &g_array_index(places, CodePlace, 0);
+
+		if (function_name_matches(typed, place->function, place->signature))
+			return true;
+	}
+	return false;
+}
+
 FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts)
 {
+	if (binary->jit_addresses)
+		return has_jit_function(binary, typed) ? FUNCTION_SYMBOL_ONLY : FUNCTION_ABSENT;
+
 	Dwarf *dwarf = binary_dwarf(binary);
 	g_autoptr(GHashTable) jumps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							    (GDestroyNotify)g_ptr_array_unref);

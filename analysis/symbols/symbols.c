@@ -37,6 +37,8 @@ static void binary_free(void *data)
 {
 	Binary *binary = data;
 
+	g_clear_pointer(&binary->jit_addresses, g_hash_table_unref);
+	g_hash_table_unref(binary->lacks_frame_pointer);
 	g_hash_table_unref(binary->is_wrapper);
 	g_hash_table_unref(binary->places);
 	dwarf_cfi_end(binary->unwind_data);
@@ -97,6 +99,7 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 		.build_id = g_string_chunk_insert_const(symbols->strings, build_id),
 		.places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 		.is_wrapper = g_hash_table_new(NULL, NULL),
+		.lacks_frame_pointer = g_hash_table_new(NULL, NULL),
 	};
 	g_hash_table_add(symbols->binaries, binary);
 	return binary;

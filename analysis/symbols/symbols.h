@@ -91,6 +91,13 @@ bool binary_was_built_without_g(Binary *binary);
  */
 bool binary_lacks_unwind_data(Binary *binary, uint64_t address);
 
+/*
+ * Returns whether the function at @address is known to have neither unwind data nor a frame
+ * pointer. If a stack goes on beyond it, the unwinder has followed the frame pointer of some
+ * caller.
+ */
+bool binary_lacks_frame_pointer(Binary *binary, uint64_t address);
+
 /* Returns whether the binary itself defines a function with this symbol name. */
 bool binary_defines(Binary *binary, const char *symbol);
 

@@ -91,8 +91,11 @@ const Stack *lock_naming_cause(Image *image, Cause cause)
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 
 	symbolize_frames(image, site, 0, frames);
-	symbolize_frames(image, unlock, callers, frames);
-	return stacks_intern(image->profile->stacks, frames, unlock->truncated);
+
+	bool is_whole = symbolize_frames(image, unlock, callers, frames);
+
+	stacks_hide_runtime(image->profile->stacks, frames);
+	return stacks_intern(image->profile->stacks, frames, !is_whole);
 }
 
 static char *add_offset(const char *name, uint64_t offset)

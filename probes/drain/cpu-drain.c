@@ -12,7 +12,7 @@
 static void emit_sample(struct drain *drain, int index, const struct cpu_sample *sample)
 {
 	definitions_ensure_thread(drain, index);
-	definitions_ensure_module(drain, sample->module);
+	definitions_ensure_code(drain, sample->address, sample->module);
 	definitions_ensure_stack(drain, sample->callers);
 	drain_emit(drain, cpu_sample, tick_converter_ns(drain->tick_converter, sample->time),
 		   drain->threads[index].tid, sample, sample->periods * drain->cpu.period_ns);

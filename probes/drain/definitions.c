@@ -89,6 +89,38 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address)
 	return MODULE_ID_NONE;
 }
 
+void drain_watch_generated_code(struct drain *drain,
+				void (*on_address)(uint64_t address, void *data), void *data)
+{
+	drain->on_generated_code = on_address;
+	drain->on_generated_code_data = data;
+}
+
+void drain_name_code(struct drain *drain, uint64_t start, uint64_t size, const char *name)
+{
+	drain->definition_bytes += strlen(name);
+	drain->bytes_emitted += strlen(name);
+	drain_emit(drain, jit_symbol, drain->now, 0, start, size, name);
+}
+
+uint32_t drain_epoch(const struct drain *drain)
+{
+	return drain->epoch;
+}
+
+void drain_forget_stacks(struct drain *drain)
+{
+	definitions_begin_epoch(drain, false);
+}
+
+void definitions_ensure_code(struct drain *drain, uint64_t address, uint32_t module)
+{
+	if (module != MODULE_ID_NONE)
+		definitions_ensure_module(drain, module);
+	else if (address && drain->on_generated_code)
+		drain->on_generated_code(address, drain->on_generated_code_data);
+}
+
 void definitions_emit_stack(struct drain *drain, uint32_t id)
 {
 	const struct arena_stack *stack = (const struct arena_stack *)&drain->arena->words[id];
@@ -106,7 +138,7 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 	memcpy(drain->addresses, stack->frames, depth * sizeof *drain->addresses);
 	memcpy(drain->modules, &stack->frames[depth], depth * sizeof *drain->modules);
 	for (size_t i = 0; i < depth; i++)
-		definitions_ensure_module(drain, drain->modules[i]);
+		definitions_ensure_code(drain, drain->addresses[i], drain->modules[i]);
 	drain_emit(drain, stack, drain->now, 0, id, stack->truncated, depth, drain->addresses,
 		   drain->modules);
 }

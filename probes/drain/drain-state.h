@@ -127,6 +127,8 @@ struct drain {
 	void *on_launch_data;
 	void (*on_long_wait)(const struct long_wait *wait, void *data);
 	void *on_long_wait_data;
+	void (*on_generated_code)(uint64_t address, void *data);
+	void *on_generated_code_data;
 
 	uint64_t now; /* The start of this pass. */
 	uint64_t previous_pass;
@@ -266,6 +268,8 @@ void definitions_begin_epoch(struct drain *drain, bool repeat);
 void definitions_ensure_module(struct drain *drain, uint32_t id);
 /* Copies a module. Returns its path, which lasts until the next is read, or NULL for a bad id. */
 const char *definitions_read_module(struct drain *drain, uint32_t id, struct arena_module *module);
+/* Defines the module, or else the generated code, that @address lies in. */
+void definitions_ensure_code(struct drain *drain, uint64_t address, uint32_t module);
 void definitions_emit_stack(struct drain *drain, uint32_t id);
 void definitions_ensure_thread(struct drain *drain, int index);
 

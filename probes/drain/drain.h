@@ -53,6 +53,20 @@ struct module_source {
 /* Without this call, the drain cannot tell what most futexes are. */
 void drain_read_modules_from(struct drain *drain, struct module_source source);
 
+/*
+ * Sets a function to be called for each address outside every module, just before a stack or a
+ * sample with that address is emitted. It may call drain_name_code().
+ */
+void drain_watch_generated_code(struct drain *drain,
+				void (*on_address)(uint64_t address, void *data), void *data);
+
+/* Emits the name of some generated code. It has to be repeated in each epoch that uses it. */
+void drain_name_code(struct drain *drain, uint64_t start, uint64_t size, const char *name);
+uint32_t drain_epoch(const struct drain *drain);
+
+/* Has each stack defined again when it is next used. Call it between passes. */
+void drain_forget_stacks(struct drain *drain);
+
 /* Makes one pass, which empties every ring. Returns the nanoseconds to wait until the next one. */
 uint64_t drain_pass(struct drain *drain);
 

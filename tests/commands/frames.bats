@@ -129,6 +129,15 @@ assert_folded() {
 	run -2 weft check --under=handle_request --no-alloc
 }
 
+@test "a stack goes on by frame pointers where there is no unwind data" {
+	record gcc ends.c -g -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-omit-frame-pointer
+
+	assert_report '[.heap.stacks[] | select(.stack[0].function == "make_block")
+		| select(.stack[2].function | IN("main", "in_thread")) | [.stack[1].function, .stack_truncated]]
+		== [["handle_request", false], ["handle_request", false]]'
+	run -1 weft check --under=handle_request --no-alloc
+}
+
 @test "the true end of a stack raises no alarm" {
 	gcc -O2 -g -shared -fPIC -DLIBRARY "$SOURCES/ends.c" -o libends.so
 	record gcc ends.c -g -Wl,--no-as-needed "$PWD/libends.so"

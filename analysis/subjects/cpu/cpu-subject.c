@@ -80,14 +80,15 @@ static void on_sample(const Reading *reading)
 	bool in_time_range = filter_has_time(&image->filter, reading->time);
 	CpuThread *thread = in_time_range ? select_thread(reading) : NULL;
 	uint64_t weight_ns = event_number(event, "weight");
+	RawFrame running =
+		image_frame(image, event_number(event, "address"), event_number(event, "module"));
 	struct sample_site wanted = {
-		.address = event_number(event, "address"),
-		.module = event_number(event, "module"),
+		.address = running.address,
+		.module = running.module,
 		.callers = event_number(event, "callers"),
 	};
 
-	activity_add_cpu_sample(reading, (RawFrame){ wanted.address, wanted.module },
-				wanted.callers, weight_ns);
+	activity_add_cpu_sample(reading, running, wanted.callers, weight_ns);
 	if (!thread)
 		return;
 

@@ -231,3 +231,21 @@ bool imports_has_code_at(Imports *imports, uint64_t address)
 {
 	return range_map_find(imports->code, address) && !range_map_find(imports->stubs, address);
 }
+
+bool imports_may_set_frame_pointer(Imports *imports, uint64_t start, uint64_t end)
+{
+	const CodeSection *section = range_map_find(imports->code, start);
+
+	if (!section)
+		return true;
+	for (uint64_t at = start; at < MIN(end, section->address + section->size); at++) {
+		uint32_t code = read_code(section, at, 4);
+
+		/* These are both encodings of "mov %rsp, %rbp", and "add x29, sp, #N". */
+		if (imports->machine == EM_X86_64
+			    ? (code & 0xffffff) == 0xe58948 || (code & 0xffffff) == 0xec8b48
+			    : (code & 0xff8003ff) == 0x910003fd)
+			return true;
+	}
+	return false;
+}

@@ -35,3 +35,6 @@ const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target
 
 /* Returns whether the instruction at @address may be a jump through a register or a pointer. */
 bool imports_may_jump_anywhere(Imports *imports, uint64_t address);
+
+/* Returns whether the code from @start to @end may copy the stack pointer to the frame pointer. */
+bool imports_may_set_frame_pointer(Imports *imports, uint64_t start, uint64_t end);

@@ -12,6 +12,12 @@ typedef enum {
 	FOLDING_UNRESOLVED, /* Any of the functions may have run. */
 } Folding;
 
+typedef enum {
+	CODE_NATIVE,
+	CODE_SCRIPT,  /* Generated code, for a function of the program. */
+	CODE_RUNTIME, /* Generated code that is the runtime's own, or its standard library's. */
+} CodeOrigin;
+
 /* Describes one function at an address. An address has several where calls were inlined. */
 typedef struct {
 	const char *function;  /* Demangled and qualified, without parameters; NULL if unknown. */
@@ -23,6 +29,7 @@ typedef struct {
 	bool is_rust;     /* Its name has Rust's mangling. */
 	bool has_aliases; /* Other symbols start at the same address as the function's. */
 	Folding folding;
+	CodeOrigin origin;
 } CodePlace;
 
 /* Describes an address inside a variable, down to the lock that starts there. */

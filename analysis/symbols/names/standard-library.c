@@ -117,5 +117,7 @@ static bool is_in_lock_library(const CodePlace *place)
 
 bool standard_library_has(const CodePlace *place)
 {
+	if (place->origin != CODE_NATIVE)
+		return place->origin == CODE_RUNTIME;
 	return is_in_rust_library(place) || is_in_cxx_library(place) || is_in_lock_library(place);
 }
