@@ -40,6 +40,7 @@ include os/build.am
 include privileges/build.am
 include session/build.am
 include sampler/build.am
+include attach/build.am
 include collector/build.am
 include cli/build.am
 include tests/fuzz/build.am

@@ -9,6 +9,7 @@
 #include "cli/options/installation.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
+#include "cli/record/attachment.h"
 #include "cli/record/child.h"
 #include "cli/record/collector.h"
 #include "cli/record/destination.h"
@@ -46,7 +47,14 @@ struct recording {
 	const char *folder_name;    /* As the user gave it. NULL with --url or --session. */
 	uint64_t earlier_snapshots; /* The highest snapshot number in the folder at the start. */
 
-	Targets *targets; /* NULL without -p. */
+	gboolean is_quiet;
+
+	/* These are for -p. */
+	char *duration;
+	uint64_t duration_ns;
+	Targets *targets;
+	Attachment *attachment; /* NULL if the targets have the drop-in. */
+
 	Collector collector;
 	GError *trouble;
 };
@@ -82,6 +90,8 @@ static void print_result(struct recording *recording)
 		recording->trouble ? recording->trouble->message : recording->collector.gaps;
 
 	output_finish(recording->trouble);
+	if (recording->is_quiet && !gaps)
+		return;
 	if (recording->folder_name) {
 		g_autofree char *result = describe_result(recording, gaps);
 
@@ -131,6 +141,13 @@ static void finish_early(struct recording *recording)
 	output_finish(recording->trouble);
 }
 
+static char *format_handover(const struct recording *recording)
+{
+	g_autofree char *wanted = settings_format(recording->settings);
+
+	return g_strconcat(recording->collector.handover, wanted, HANDOVER_NO_CHOICE, NULL);
+}
+
 /* Fails only if the program never ran. */
 static bool run(struct recording *recording, struct child *child, char **command, GError **error)
 {
@@ -141,9 +158,7 @@ static bool run(struct recording *recording, struct child *child, char **command
 	    !start(recording, command, error))
 		return false;
 
-	g_autofree char *wanted = settings_format(recording->settings);
-	g_autofree char *handover =
-		g_strconcat(recording->collector.handover, wanted, HANDOVER_NO_CHOICE, NULL);
+	g_autofree char *handover = format_handover(recording);
 	g_auto(GStrv) environment = program_environment(libraries, handover);
 
 	if (!child_start(child, path, command, environment, error))
@@ -183,7 +198,13 @@ static void sample_targets(const GArray *pids)
 	has_warned |= forbidden != 0;
 }
 
-static bool follow_children(void *data)
+/* If the collector sends something, it has ended the recording. */
+static bool is_collecting(const struct recording *recording)
+{
+	return poll(&(struct pollfd){ recording->collector.channel, POLLIN, 0 }, 1, 0) <= 0;
+}
+
+static bool follow_dropins(void *data)
 {
 	struct recording *recording = data;
 	int channel = recording->collector.channel;
@@ -195,48 +216,110 @@ static bool follow_children(void *data)
 		sample_targets(pids);
 	if (fatal_signal)
 		protocol_send(channel, MESSAGE_TARGET_KILLED, "%d", fatal_signal);
-	/* Go on until the collector sends something, which means that it ended the recording. */
-	return poll(&(struct pollfd){ channel, POLLIN, 0 }, 1, 0) <= 0;
+	return is_collecting(recording);
 }
 
-static bool attach(struct recording *recording, char **pids, const char *duration, GError **error)
+static void announce(const struct recording *recording, const GError *left_out)
 {
-	uint64_t duration_ns = 0;
+	const char *duration = recording->duration;
 
-	if (!quantity_parse_time("--duration", duration, &duration_ns, error))
-		return false;
-	if (duration && !duration_ns)
-		return fail_usage(error, "--duration needs a time of more than 0");
+	output_commit();
+	if (!recording->is_quiet)
+		notice_print("recording%s%s; Ctrl-C ends it, and leaves the process running",
+			     duration ? " for " : "", duration ? duration : "");
+	if (left_out)
+		notice_print("%s", left_out->message);
+}
 
-	g_autoptr(Targets) targets =
-		targets_find(pids, recording->settings, &recording->plan, error);
-	g_autoptr(GError) left_out = NULL;
+static bool record_dropins(struct recording *recording, char **pids, GError **left_out,
+			   GError **error)
+{
+	Targets *targets = recording->targets;
 	sigset_t interrupts = child_interrupt_signals();
 
-	if (!targets || !daemon_ensure(error) ||
+	/* LTTng cannot rotate faster, and dividing its chunks would lose a drop-in's events. */
+	if (recording->plan.rotate_ns && recording->plan.rotate_ns < NS_PER_S)
+		return fail_usage(error, "with -p, --rotate-time needs at least 1s");
+	if (!daemon_ensure(error) ||
 	    !targets_await_registration(targets, &recording->plan, error) ||
 	    !start(recording, pids, error))
 		return false;
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
-	output_commit();
-	notice_print("recording%s%s; Ctrl-C ends it, and leaves the process running",
-		     duration ? " for " : "", duration ? duration : "");
-	if (!targets_check_left_out(targets, &left_out))
-		notice_print("%s", left_out->message);
-	recording->targets = targets;
+	targets_check_left_out(targets, left_out);
+	announce(recording, *left_out);
 
 	g_autofree char *collector = installation_collector(NULL);
 	g_autofree char *helpers = g_path_get_dirname(collector ? collector : "/");
 
 	sampler_start(helpers);
 	process_monitor_start(output_pinned_path());
-	finish(recording, targets_watch(targets, duration_ns, follow_children, recording), NULL);
+	finish(recording, targets_watch(targets, recording->duration_ns, follow_dropins, recording),
+	       NULL);
 	process_monitor_stop();
 	sampler_stop();
-	if (!recording->trouble)
-		recording->trouble = g_steal_pointer(&left_out);
-	print_result(recording);
 	return true;
+}
+
+static bool follow_attached(void *data)
+{
+	struct recording *recording = data;
+
+	attachment_follow(recording->attachment);
+	return is_collecting(recording);
+}
+
+static bool record_attached(struct recording *recording, char **pids, GError **left_out,
+			    GError **error)
+{
+	g_autoptr(GArray) named = targets_list(recording->targets);
+	g_autoptr(Attachment) attachment = attachment_new(named, error);
+	sigset_t interrupts = child_interrupt_signals();
+
+	if (!attachment || !limits_check(error) || !daemon_ensure(error) ||
+	    !start(recording, pids, error))
+		return false;
+	sigprocmask(SIG_BLOCK, &interrupts, NULL);
+	recording->attachment = attachment;
+	recording->collector.never_waits = true;
+
+	g_autofree char *handover = format_handover(recording);
+	bool started = attachment_start(attachment, &recording->collector, handover, error);
+	int fatal_signal = 0;
+
+	if (started) {
+		attachment_check_left_out(attachment, left_out);
+		announce(recording, *left_out);
+		fatal_signal = targets_watch(recording->targets, recording->duration_ns,
+					     follow_attached, recording);
+	}
+	finish(recording, fatal_signal, NULL);
+	attachment_stop(attachment);
+	recording->attachment = NULL;
+	return started;
+}
+
+static bool record_running(struct recording *recording, char **pids, GError **error)
+{
+	if (!quantity_parse_time("--duration", recording->duration, &recording->duration_ns, error))
+		return false;
+	if (recording->duration && !recording->duration_ns)
+		return fail_usage(error, "--duration needs a time of more than 0");
+
+	g_autoptr(Targets) targets =
+		targets_find(pids, recording->settings, &recording->plan, error);
+	g_autoptr(GError) left_out = NULL;
+
+	recording->targets = targets;
+
+	bool ran = targets && (targets_have_dropin(targets) ? record_dropins : record_attached)(
+				      recording, pids, &left_out, error);
+
+	recording->targets = NULL;
+	if (ran && !recording->trouble)
+		recording->trouble = g_steal_pointer(&left_out);
+	if (ran)
+		print_result(recording);
+	return ran;
 }
 
 static bool check_target(char **command, char **pids, const char *duration, GError **error)
@@ -256,15 +339,12 @@ static bool check_target(char **command, char **pids, const char *duration, GErr
 			  : fail_usage(error, "no program given");
 }
 
-static bool check_combination(const struct recording *recording, bool attaches, GError **error)
+static bool check_combination(const struct recording *recording, GError **error)
 {
 	const Plan *plan = &recording->plan;
 
 	if (plan->wait_limit_ns && recording->settings->locks == LOCKS_OFF)
 		return fail_usage(error, "--snapshot-on-wait sees no wait with --locks=off");
-	/* LTTng cannot rotate faster, and dividing its chunks would lose a drop-in's events. */
-	if (attaches && plan->rotate_ns && plan->rotate_ns < NS_PER_S)
-		return fail_usage(error, "with -p, --rotate-time needs at least 1s");
 	return true;
 }
 
@@ -272,27 +352,33 @@ int command_record(char **argv, GError **error)
 {
 	g_auto(GStrv) pids = NULL;
 	g_autofree char *duration = NULL;
-	gboolean no_cpu = false;
+	gboolean no_cpu = false, is_quiet = false;
 	const GOptionEntry options[] = {
 		{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &pids,
-		  "Record running processes that have the drop-in, and their children", "PID,..." },
+		  "Record running processes, and their children", "PID,..." },
 		{ "duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
 		  "With -p: end after this time", "TIME" },
 		{ "no-cpu", 0, 0, G_OPTION_ARG_NONE, &no_cpu, "Take no CPU samples", NULL },
+		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet, "Print only warnings and errors",
+		  NULL },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) command = arguments_parse(argv, &help, options, error);
-	struct recording recording = { .settings = command ? settings_chosen(error) : NULL };
+	struct recording recording = {
+		.settings = command ? settings_chosen(error) : NULL,
+		.is_quiet = is_quiet,
+		.duration = duration,
+	};
 	struct child child;
 
-	if (!recording.settings || !settings_choose_cpu(no_cpu, pids != NULL, error) ||
+	if (!recording.settings || !settings_choose_cpu(no_cpu, error) ||
 	    !check_target(command, pids, duration, error) ||
 	    !destination_plan(&recording.plan, &recording.folder_name, error) ||
-	    !check_combination(&recording, pids != NULL, error))
+	    !check_combination(&recording, error))
 		return 0;
 	child_init(&child);
 
-	bool ran = pids ? attach(&recording, pids, duration, error)
+	bool ran = pids ? record_running(&recording, pids, error)
 			: run(&recording, &child, command, error);
 
 	collector_stop(&recording.collector);

@@ -1,16 +1,18 @@
 /*
  * weft top: shows a live view of a program that it starts, of a recording in progress, or of
- * processes that have the drop-in. The view runs as three processes: see loop.h, watcher.h and
+ * running processes. The view runs as three processes: see loop.h, watcher.h and
  * reader.h in cli/top.
  */
 #include "cli/commands.h"
 #include "cli/options/input.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
+#include "cli/record/attachment.h"
 #include "cli/record/destination.h"
 #include "cli/record/settings.h"
 #include "cli/top/loop.h"
 #include "os/notice.h"
+#include "os/temp-folder.h"
 #include "session/daemon.h"
 #include "weft/clock.h"
 
@@ -40,8 +42,8 @@ static struct {
 static const GOptionEntry options[] = {
 	{ "input", 'i', 0, G_OPTION_ARG_FILENAME, &given.folder,
 	  "Watch the recording that is writing to this folder (" DEFAULT_TRACE ")", "DIR" },
-	{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &given.pids,
-	  "Watch running processes that have the drop-in", "PID,..." },
+	{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &given.pids, "Watch running processes",
+	  "PID,..." },
 	{ "interval", 'd', 0, G_OPTION_ARG_FILENAME, &given.interval, "Refresh this often (1s)",
 	  "TIME" },
 	{ "window", 0, 0, G_OPTION_ARG_FILENAME, &given.span,
@@ -162,10 +164,39 @@ static int watch_program(WatchTarget *watch, char **command, bool samples_cpu, G
 	return loop_run(watch, record, given.iterations, error);
 }
 
+/* The recording is a small flight recorder, which writes nothing that lasts. */
+static int watch_attached(WatchTarget *watch, const Targets *targets, GError **error)
+{
+	g_autoptr(GArray) pids = targets_list(targets);
+	/* Any refusal comes before the view opens. */
+	g_autoptr(Attachment) attachment = attachment_new(pids, error);
+	g_autofree char *parent = attachment ? temp_folder_make("top", error) : NULL;
+
+	if (!parent)
+		return 0;
+
+	g_autofree char *folder = g_build_filename(parent, DEFAULT_TRACE, NULL);
+	g_autofree char *list = g_strjoinv(",", given.pids);
+	const char *words[] = { "--quiet", "--flight-recorder=2MiB", "-o", folder, "-p", list };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+		g_strv_builder_add(given.record_argv, words[i]);
+	if (given.no_cpu)
+		g_strv_builder_add(given.record_argv, "--no-cpu");
+
+	g_auto(GStrv) record = g_strv_builder_end(given.record_argv);
+
+	watch->folder = folder;
+	watch->is_starting = watch->attaches = true;
+	return loop_run(watch, record, given.iterations, error);
+}
+
 static int watch_processes(WatchTarget *watch, const struct settings *settings, GError **error)
 {
 	g_autoptr(Targets) targets = targets_find(given.pids, settings, &watch->plan, error);
 
+	if (targets && !targets_have_dropin(targets))
+		return watch_attached(watch, targets, error);
 	watch->plan.session = "";
 	watch->targets = targets;
 	if (!targets || !daemon_ensure(error) ||

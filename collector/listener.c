@@ -6,12 +6,15 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "analysis/for-each.h"
+#include "collector/network-namespace.h"
 #include "collector/poller.h"
 #include "collector/waker-table.h"
 #include "os/descriptor.h"
 #include "os/pidfd.h"
 
 #define NAME_PREFIX "weft-"
+#define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK)
 
 /* Anybody can connect. Beyond this many connections without a greeting, the oldest is dropped. */
 #define CLIENTS_MAX 256
@@ -25,7 +28,8 @@
 #define SPARE_ADDRESS_SPACE (128 << 20)
 
 static struct {
-	int socket;
+	GArray *sockets; /* One for each network namespace. */
+	char *name;
 	int poller;
 	char *secret;
 	GQueue clients; /* Sockets whose greeting has not been read, the oldest first. */
@@ -44,26 +48,47 @@ static char *random_hex(size_t length)
 	return g_string_free(text, false);
 }
 
+/* Takes over @socket, which may be -1. Sets errno if it fails. */
+static bool listen_on(Descriptor socket)
+{
+	struct sockaddr_un address;
+	socklen_t size = handover_address(&address, listener.name);
+
+	if (socket < 0 || bind(socket, (struct sockaddr *)&address, size) != 0 ||
+	    listen(socket, SOMAXCONN) != 0) {
+		descriptor_close(&socket);
+		return false;
+	}
+	poller_watch(listener.poller, socket, TAG_LISTENER);
+	g_array_append_val(listener.sockets, socket);
+	return true;
+}
+
 char *listener_open(int poller, enum clock_source clock, GError **error)
 {
 	g_autofree char *suffix = random_hex(HANDOVER_NAME_LENGTH - strlen(NAME_PREFIX));
-	g_autofree char *name = g_strconcat(NAME_PREFIX, suffix, NULL);
+	char *name = g_strconcat(NAME_PREFIX, suffix, NULL);
 	g_autofree char *status = NULL;
-	struct sockaddr_un address;
-	socklen_t size = handover_address(&address, name);
 
 	g_file_get_contents("/proc/self/status", &status, NULL, NULL);
 	listener.poller = poller;
 	listener.secret = random_hex(HANDOVER_SECRET_LENGTH);
-	listener.socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (listener.socket < 0 || bind(listener.socket, (struct sockaddr *)&address, size) != 0 ||
-	    listen(listener.socket, SOMAXCONN) != 0)
+	listener.name = name;
+	listener.sockets = g_array_new(false, false, sizeof(int));
+	if (!listen_on(socket(AF_UNIX, SOCKET_TYPE, 0)))
 		return fail_null(error, "cannot open the collector's socket: %s",
 				 g_strerror(errno));
-	poller_watch(poller, listener.socket, TAG_LISTENER);
 	return g_strdup_printf("%s:%s:%u:%u:%lu:%d", name, listener.secret, geteuid(), clock,
 			       status ? handover_count_filters(status) : 0,
 			       waker_table_create(name));
+}
+
+/* The name is in use if we listen there already. */
+bool listener_open_near(pid_t pid, GError **error)
+{
+	return listen_on(network_namespace_socket(pid, SOCKET_TYPE)) || errno == EADDRINUSE ||
+	       fail(error, "weft cannot enter its network namespace (%s); run weft as root",
+		    g_strerror(errno));
 }
 
 static bool has_secret(const struct greeting *greeting)
@@ -158,8 +183,12 @@ static void shut_down_client(void *client, void *unused G_GNUC_UNUSED)
 static bool accept_client(void)
 {
 	GQueue *clients = &listener.clients;
-	int client = accept4(listener.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int client = -1;
 
+	for_each_element(const int *, socket, listener.sockets) {
+		if (client < 0)
+			client = accept4(*socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	}
 	if (client < 0)
 		return false;
 	if (clients->length &&
@@ -204,6 +233,7 @@ bool listener_next(struct new_image *new_image)
 void listener_close(void)
 {
 	listener.closed = true;
-	shutdown(listener.socket, SHUT_RD);
+	for_each_element(const int *, socket, listener.sockets)
+		shutdown(*socket, SHUT_RD);
 	g_queue_foreach(&listener.clients, shut_down_client, NULL);
 }

@@ -22,6 +22,9 @@ struct new_image {
  */
 char *listener_open(int poller, enum clock_source clock, GError **error);
 
+/* Also listens in the network namespace of the process @pid. */
+bool listener_open_near(pid_t pid, GError **error);
+
 /*
  * Gets the next image that has been handed over, or returns false. It never blocks. The images of
  * one process come in the order in which they ran.

@@ -17,6 +17,7 @@
 
 #include "collector/disk-monitor.h"
 #include "collector/image-set.h"
+#include "collector/outside-image.h"
 #include "collector/piece-writer.h"
 #include "collector/poller.h"
 #include "collector/problems.h"
@@ -159,19 +160,42 @@ static void handle_request(void)
 	close(client);
 }
 
+static void listen_near(pid_t pid)
+{
+	g_autoptr(GError) error = NULL;
+
+	listener_open_near(pid, &error);
+	protocol_send(CHANNEL, MESSAGE_READY, "%s", error ? error->message : "");
+}
+
+static void watch_from_outside(pid_t pid)
+{
+	struct new_image new_image;
+
+	if (outside_image_make(pid, image_set.tick_converter.source, &new_image)) {
+		process_table_add_image(&new_image);
+		sampler_note_outside(new_image.arena);
+	}
+	protocol_send(CHANNEL, MESSAGE_READY, "%s", "");
+}
+
 static void handle_message(void)
 {
 	struct message message = protocol_receive(CHANNEL);
-	int signal = (int)strtol(message.text, NULL, 10);
+	int number = (int)strtol(message.text, NULL, 10);
 
 	if (message.kind == MESSAGE_PROGRAM_ENDED) {
 		collector.program_ended = true;
 		collector.next_notice = clock_monotonic_ns() + FIRST_NOTICE_NS;
-		triggers_note_exit(signal);
+		triggers_note_exit(number);
 	} else if (message.kind == MESSAGE_TARGET_KILLED) {
-		triggers_note_exit(signal);
+		triggers_note_exit(number);
 	} else if (message.kind == MESSAGE_SIGNAL) {
-		process_table_signal(signal);
+		process_table_signal(number);
+	} else if (message.kind == MESSAGE_LISTEN) {
+		listen_near(number);
+	} else if (message.kind == MESSAGE_WATCH) {
+		watch_from_outside(number);
 	} else {
 		collector.detach = true;
 	}

@@ -100,8 +100,8 @@ ends early and the program keeps running.
 	most 10,000. A rate above that of the kernel's tick is lowered to it. This needs no root and
 	no perf permission.
 
-	Samples are taken without this option too, except with *-p* and on a kernel where they could
-	make a call fail with EINTR: Linux before 5.10, or before 5.16 on aarch64.
+	Samples are taken without this option too, except with the drop-in and on a kernel where
+	they could make a call fail with EINTR: Linux before 5.10, or before 5.16 on aarch64.
 
 *--no-cpu*
 	Take no CPU samples.
@@ -125,7 +125,7 @@ ends early and the program keeps running.
 
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_
 	Begin a new chunk of the trace at this size, or this often, whichever comes first. The
-	minimums are 64 KiB and 100 ms, or 1 s with *-p*. A flight recorder has no chunks.
+	minimums are 64 KiB and 100 ms, or 1 s for the drop-in. A flight recorder has no chunks.
 
 *--max-size*=_SIZE_
 	Remove the oldest chunks, or the oldest snapshots before a new one is written, to stay
@@ -150,15 +150,26 @@ ends early and the program keeps running.
 ## Running processes
 
 *-p*, *--pid*=_PID_,...
-	Record running processes that were started with the drop-in of *weft-wrappers*(7), and all
-	their descendants. Commas or spaces separate the ids, and the option may be repeated. The
-	recording ends on Ctrl-C, or when all the named processes have ended.
+	Record running processes and all their descendants. Commas or spaces separate the ids, and
+	the option may be repeated. The recording ends on Ctrl-C, or when all the named processes
+	have ended. They go on running, and can be recorded again.
 
-	This cannot be used with *--cpu*, *--depth*, *--min-duration*, a sample size,
-	*--snapshot-on-wait* or *--session*.
+	weft attaches with *ptrace*(2), and borrows one thread for a moment to load its library. This
+	works on x86-64, for programs that are dynamically linked with glibc. If no thread can be
+	borrowed safely, weft says so and records only what it can see from outside. A stopped
+	process stays stopped.
+
+	A process that was started with the drop-in of *weft-wrappers*(7) needs no attaching. It
+	cannot be recorded together with one that does, or with *--cpu*, *--depth*,
+	*--min-duration*, a sample size, *--snapshot-on-wait* or *--session*.
 
 *--duration*=_TIME_
 	With *-p*: end the recording after this time.
+
+## Messages
+
+*-q*, *--quiet*
+	Print only warnings and errors.
 
 # EXIT STATUS
 
@@ -169,7 +180,8 @@ With *-p* the status is 0. If the recording never began, it is:
 	Wrong usage.
 
 *125*
-	weft could not record. For example, the program is static or setuid, the folder is not
+	weft could not record. For example, the program is static or setuid, the process may not be
+	traced, the folder is not
 	writable, the disk is full, a *ulimit* is too low, or *lttng-sessiond* or the relay is
 	missing.
 

@@ -15,8 +15,8 @@ weft-top - watch a program's locks, heap and functions as it runs
 Shows the hottest locks with their holders, allocation rates, the busiest functions, what else
 threads are blocked on and who wakes them, and any deadlock, for the last few seconds.
 
-It can run a program under *weft record*, watch a recording in progress, or watch running processes
-that have the drop-in. When it runs a program, the trace is written as usual, so *weft report* has
+It can run a program under *weft record*, watch a recording in progress, or watch running
+processes. When it runs a program, the trace is written as usual, so *weft report* has
 the whole run afterwards.
 
 If standard output is not a terminal, or *TERM* is *dumb*, the first page is printed at each
@@ -38,8 +38,9 @@ terminal, run *weft record* in one terminal and *weft top* in another.
 	is _weft.trace_.
 
 *-p*, *--pid*=_PID_,...
-	Watch running processes that were started with the drop-in of *weft-wrappers*(7). They have
-	no CPU samples.
+	Watch running processes. weft attaches to them as *weft-record*(1) does, and detaches when the
+	view closes. No trace is kept. Those that have the drop-in of *weft-wrappers*(7) need no
+	attaching, and have no CPU samples.
 
 *-d*, *--interval*=_TIME_
 	Refresh this often: 1 s by default, and at least 100 ms.

@@ -38,6 +38,16 @@ pid_t proc_namespace_pid(pid_t pid)
 	return read_status(pid, "\nNSpid:\t", pid);
 }
 
+bool proc_shares_namespace(pid_t pid, const char *kind)
+{
+	g_autofree char *our_path = g_strdup_printf("/proc/self/ns/%s", kind);
+	g_autofree char *its_path = g_strdup_printf("/proc/%d/ns/%s", pid, kind);
+	g_autofree char *ours = g_file_read_link(our_path, NULL);
+	g_autofree char *its = g_file_read_link(its_path, NULL);
+
+	return g_strcmp0(ours, its) == 0;
+}
+
 pid_t proc_parent(pid_t pid)
 {
 	return read_status(pid, "\nPPid:\t", 0);

@@ -76,8 +76,11 @@ static int open_memory(const struct arena_link *link, int tasks, pid_t tid, int 
 
 int arena_link_open_memory(const struct arena_link *link, int tasks, pid_t tid)
 {
+	g_autofree char *path = g_strdup_printf("%d/mem", tid);
 	uint64_t address;
 
+	if (link->is_outside)
+		return openat(tasks, path, O_RDONLY | O_CLOEXEC);
 	return open_memory(link, tasks, tid, O_RDONLY, ARENA_OFFSET(lives.sampler.owner),
 			   link->status.owner, &address);
 }

@@ -12,6 +12,7 @@
 
 struct arena_link {
 	struct arena *mapped; /* It is NULL for the drop-in. */
+	bool is_outside;      /* The process has no arena: the mapped one is only ours. */
 	Descriptor memory;
 	uint64_t address;             /* Where the drop-in has its arena. */
 	struct sampler_status status; /* arena_link_publish() writes this. */
@@ -34,7 +35,7 @@ void arena_link_deinit(struct arena_link *link);
 /* Call this before each round. @tid is any living thread in the folder @tasks. */
 enum link_state arena_link_prepare(struct arena_link *link, int tasks, pid_t tid, uint64_t now);
 
-/* Opens the process's memory for reading. Returns -1 unless it has this arena, and sets errno. */
+/* Opens the process's memory for reading. Returns -1 if it should have this arena and has not. */
 int arena_link_open_memory(const struct arena_link *link, int tasks, pid_t tid);
 
 bool arena_link_read(const struct arena_link *link, size_t offset, void *buffer, size_t size);

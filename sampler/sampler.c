@@ -57,6 +57,15 @@ SampledProcess *sampler_add(pid_t pid, struct arena *arena)
 	return process;
 }
 
+void sampler_note_outside(const struct arena *arena)
+{
+	for (const GList *link = sampler.processes.head; link; link = link->next) {
+		SampledProcess *process = link->data;
+
+		process->link.is_outside |= process->link.mapped == arena;
+	}
+}
+
 void sampler_remove(SampledProcess *process)
 {
 	if (!process)

@@ -25,6 +25,9 @@ void sampler_stop(void);
 /* Adds an image whose arena is mapped here. Returns NULL if /proc cannot be used. */
 SampledProcess *sampler_add(pid_t pid, struct arena *arena);
 
+/* Says that the process which was added with @arena has nothing loaded, and does not map it. */
+void sampler_note_outside(const struct arena *arena);
+
 /* @process may be NULL. Call this before its arena is unmapped. */
 void sampler_remove(SampledProcess *process);
 

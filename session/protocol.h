@@ -31,6 +31,11 @@ enum message_kind {
 	MESSAGE_TARGET_KILLED = 'c', /* The signal has killed a drop-in process. */
 	MESSAGE_DETACH = 'x',        /* Finish now. */
 
+	/* Their text is a pid. The reply is MESSAGE_READY, with the reason if the request failed.
+	 */
+	MESSAGE_LISTEN = 'n', /* Take arenas from that process's network namespace too. */
+	MESSAGE_WATCH = 'o',  /* Record that process from outside alone. */
+
 	/* These requests come through control.h. The reply is MESSAGE_DONE or MESSAGE_FAILED. */
 	MESSAGE_SNAPSHOT = 's',  /* The reply has the folder, and on a second line its gaps. */
 	MESSAGE_LIST_PIDS = 'p', /* The reply has the pids that emit events, between spaces. */

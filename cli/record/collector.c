@@ -88,6 +88,15 @@ bool collector_start(Collector *collector, const Plan *plan, GError **error)
 	return true;
 }
 
+bool collector_ask(Collector *collector, enum message_kind request, pid_t pid, GError **error)
+{
+	struct message reply;
+
+	protocol_send(collector->channel, request, "%d", pid);
+	return await_message(collector, -1, &reply, error) &&
+	       (!*reply.text || fail(error, "%s", reply.text));
+}
+
 bool collector_finish(Collector *collector, int fatal_signal, struct child *child, GError **error)
 {
 	struct message message;
@@ -96,6 +105,8 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 	/* If somebody has stopped the collector, it can still drain what fitted in the arenas. */
 	kill(collector->pid, SIGCONT);
 	protocol_send(collector->channel, MESSAGE_PROGRAM_ENDED, "%d", fatal_signal);
+	if (collector->never_waits)
+		protocol_send(collector->channel, MESSAGE_DETACH, "%s", "");
 	while (await_message(collector, child ? child->signals : -1, &message, error)) {
 		int number = child && !message.kind ? child_take_signal(child) : 0;
 

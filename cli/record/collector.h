@@ -11,6 +11,8 @@ typedef struct {
 	int channel; /* It becomes readable if the collector dies, or ends the recording itself. */
 	char *handover; /* The value for HANDOVER_VARIABLE. */
 
+	bool never_waits; /* The recording ends at once, and its processes go on. */
+
 	/* collector_finish() sets the rest. */
 	bool finished; /* The collector has sent its result, so it has dealt with the session. */
 	unsigned images;
@@ -19,6 +21,9 @@ typedef struct {
 
 /* Returns once the session is recording. The caller frees @handover and @gaps in the end. */
 bool collector_start(Collector *collector, const Plan *plan, GError **error);
+
+/* Sends MESSAGE_LISTEN or MESSAGE_WATCH, and waits for the reply. */
+bool collector_ask(Collector *collector, enum message_kind request, pid_t pid, GError **error);
 
 /*
  * Ends the recording. @fatal_signal is the signal that killed the program, or 0.

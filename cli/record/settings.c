@@ -139,13 +139,13 @@ const struct settings *settings_chosen(GError **error)
 	return NULL;
 }
 
-bool settings_choose_cpu(bool no_cpu, bool attaches, GError **error)
+bool settings_choose_cpu(bool no_cpu, GError **error)
 {
 	struct utsname system;
 
 	if (no_cpu && chosen.cpu_hz)
 		return fail_usage(error, "--no-cpu cannot go with --cpu");
-	if (!no_cpu && !attaches && !chosen.cpu_hz && uname(&system) == 0 &&
+	if (!no_cpu && !chosen.cpu_hz && uname(&system) == 0 &&
 	    strverscmp(system.release, HARMLESS_TIMERS_SINCE) >= 0) {
 		chosen.cpu_hz = CPU_HZ_DEFAULT;
 		chosen.cpu_by_default = true;

@@ -15,8 +15,8 @@ extern const struct command_choices settings_choices[];
 /* Returns NULL if the options contradict each other. */
 const struct settings *settings_chosen(GError **error);
 
-/* Turns CPU samples on for a program that weft starts, unless they could harm it on this kernel. */
-bool settings_choose_cpu(bool no_cpu, bool attaches, GError **error);
+/* Turns CPU samples on, unless they could harm the program on this kernel. */
+bool settings_choose_cpu(bool no_cpu, GError **error);
 
 /* Returns the settings as text, which forms a part of HANDOVER_VARIABLE's value. */
 char *settings_format(const struct settings *settings);

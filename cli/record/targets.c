@@ -9,7 +9,6 @@
 
 #include "analysis/for-each.h"
 #include "analysis/profile/examples.h"
-#include "cli/options/installation.h"
 #include "cli/options/options.h"
 #include "cli/record/child.h"
 #include "os/descendants.h"
@@ -37,6 +36,7 @@ struct Targets {
 	struct process_list children;
 	Descendants *descendants;
 	Examples left_out;
+	bool have_dropin;
 };
 
 static struct process_list list_new(void)
@@ -53,13 +53,17 @@ static void list_free(struct process_list *list)
 	g_array_unref(list->pidfds);
 }
 
-/* Also adds the process to the plan. Returns its entry there. */
-static char *list_add(struct process_list *list, Plan *plan, pid_t pid, int pidfd)
+static void list_add(struct process_list *list, pid_t pid, int pidfd)
 {
-	unsigned count = g_strv_length(plan->pids);
-
 	g_array_append_val(list->pids, pid);
 	g_array_append_vals(list->pidfds, &(struct pollfd){ pidfd, POLLIN, 0 }, 1);
+}
+
+/* Returns the process's entry in the plan. */
+static char *add_to_plan(Plan *plan, pid_t pid)
+{
+	unsigned count = plan->pids ? g_strv_length(plan->pids) : 0;
+
 	plan->pids = g_renew(char *, plan->pids, count + 2);
 	plan->pids[count] = g_strdup_printf("%d", proc_namespace_pid(pid));
 	plan->pids[count + 1] = NULL;
@@ -81,8 +85,9 @@ static void add_new_children(Targets *targets, Plan *plan, bool has_session)
 		/* With no descriptor left, the child is still recorded, but its end is not seen. */
 		if (pidfd < 0 && errno == ESRCH)
 			continue;
+		list_add(&targets->children, *pid, pidfd);
 
-		char *entry = list_add(&targets->children, plan, *pid, pidfd);
+		char *entry = add_to_plan(plan, *pid);
 
 		if (has_session)
 			update_tracker(tracker_add, plan, entry);
@@ -103,33 +108,7 @@ static void remove_child(Targets *targets, Plan *plan, unsigned index)
 	g_array_remove_index_fast(children->pidfds, index);
 }
 
-static bool check_has_dropin(pid_t pid, GError **error)
-{
-	Preload preload = proc_preload(pid);
-
-	if (preload == PRELOAD_UNKNOWN)
-		return fail(error,
-			    "process %d belongs to another user; run weft as that user, or as root",
-			    pid);
-	if (preload == PRELOAD_DROPIN)
-		return true;
-	if (preload == PRELOAD_RECORD)
-		return fail(
-			error,
-			"process %d runs under 'weft record' already; 'weft top -i' with that recording's folder shows it",
-			pid);
-
-	g_autofree char *libraries = installation_libraries(error);
-
-	return libraries &&
-	       fail(error,
-		    "process %d was not started with weft's drop-in, and nothing can be loaded into it now; restart it with:\n"
-		    "  LD_PRELOAD='%s/liblttng-ust-pthread-wrapper.so %s/liblttng-ust-libc-wrapper.so'\n"
-		    "which costs next to nothing until it is recorded",
-		    pid, libraries, libraries);
-}
-
-static bool add_target(Targets *targets, const char *word, Plan *plan, GError **error)
+static bool add_target(Targets *targets, const char *word, GError **error)
 {
 	guint64 number;
 
@@ -142,8 +121,17 @@ static bool add_target(Targets *targets, const char *word, Plan *plan, GError **
 	if (pidfd < 0)
 		return fail(error, "there is no process %d%s", pid,
 			    errno == ESRCH ? "" : "; is that the id of a thread?");
-	list_add(&targets->named, plan, pid, pidfd);
-	return check_has_dropin(pid, error);
+	list_add(&targets->named, pid, pidfd);
+
+	pid_t first = g_array_index(targets->named.pids, pid_t, 0);
+	bool has_dropin = proc_preload(pid) == PRELOAD_DROPIN;
+
+	if (pid == first)
+		targets->have_dropin = has_dropin;
+	return has_dropin == targets->have_dropin ||
+	       fail(error,
+		    "process %d has the drop-in and process %d has not; record them separately",
+		    has_dropin ? pid : first, has_dropin ? first : pid);
 }
 
 /* Excludes the events that come before the wanted mode's. The mode 0, off, excludes them all. */
@@ -157,15 +145,16 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 {
 	g_autoptr(GStrvBuilder) excluded = g_strv_builder_new();
 
-	if (settings->cpu_hz || settings->calls_depth || settings->calls_min_ns ||
-	    settings->heap_interval != HEAP_INTERVAL_DEFAULT || plan->wait_limit_ns)
+	if ((settings->cpu_hz && !settings->cpu_by_default) || settings->calls_depth ||
+	    settings->calls_min_ns || settings->heap_interval != HEAP_INTERVAL_DEFAULT ||
+	    plan->wait_limit_ns)
 		return fail_usage(
 			error,
-			"--cpu, --depth, --min-duration, a sample size and --snapshot-on-wait need weft to start the program, and cannot go with -p");
+			"--cpu, --depth, --min-duration, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
 	if (plan->is_user_session)
 		return fail_usage(
 			error,
-			"-p cannot go with --session; enable 'weft:*' in that session instead");
+			"-p cannot go with --session for a process that has the drop-in; enable 'weft:*' in that session instead");
 	exclude_modes(excluded, (const char *[]){ LOCK_MODE_EVENTS, NULL }, settings->locks);
 	exclude_modes(excluded, (const char *[]){ "weft:waits_on", NULL }, settings->waits);
 	exclude_modes(excluded, (const char *[]){ HEAP_MODE_EVENTS, NULL }, settings->heap);
@@ -179,21 +168,31 @@ Targets *targets_find(char **lists, const struct settings *settings, Plan *plan,
 	Targets *targets = g_new(Targets, 1);
 	g_autofree char *joined = g_strjoinv(",", lists);
 	g_auto(GStrv) words = g_strsplit_set(joined, ", \t\n", -1);
-	bool found = choose_events(settings, plan, error);
+	bool found = true;
 
 	*targets = (Targets){ .named = list_new(), .children = list_new() };
-	plan->pids = g_new0(char *, 1);
 	for (char **word = words; found && *word; word++)
-		found = !**word || add_target(targets, *word, plan, error);
-	if (!found || !(*plan->pids || fail_usage(error, "-p was given no process id"))) {
+		found = !**word || add_target(targets, *word, error);
+	if (!found ||
+	    !(targets->named.pids->len || fail_usage(error, "-p was given no process id")) ||
+	    (targets->have_dropin && !choose_events(settings, plan, error))) {
 		targets_free(targets);
 		return NULL;
 	}
+	if (!targets->have_dropin)
+		return targets;
+	for_each_element(const pid_t *, pid, targets->named.pids)
+		add_to_plan(plan, *pid);
 	/* A server may have thousands of workers, and each takes a descriptor. */
 	limits_raise();
 	targets->descendants = descendants_new(targets->named.pids);
 	add_new_children(targets, plan, false);
 	return targets;
+}
+
+bool targets_have_dropin(const Targets *targets)
+{
+	return targets->have_dropin;
 }
 
 static void leave_out(Targets *targets, pid_t pid, Preload preload)

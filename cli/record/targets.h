@@ -1,6 +1,7 @@
 /*
- * The targets are the running processes that -p names. They have the drop-in and drain themselves,
- * so recording them takes only an LTTng session that selects them and their descendants.
+ * The targets are the running processes that -p names. Either all of them have the drop-in, or none
+ * has and weft attaches to them; see attachment.h. Those with the drop-in drain themselves, so
+ * recording them takes only an LTTng session that selects them and their descendants.
  *
  * LTTng selects processes by pid and does not follow a fork, so each new descendant is added as
  * soon as it is noticed. Its parent records the fork, which lets the report say how much of the
@@ -19,11 +20,13 @@
 typedef struct Targets Targets;
 
 /*
- * Each of @lists has pids, separated by commas or spaces. This adds them and their descendants to
- * the plan, and excludes the events of unwanted modes. If a process has no drop-in, it fails and
- * says how to prepare the process.
+ * Each of @lists has pids, separated by commas or spaces. If they have the drop-in, this adds them
+ * and their descendants to the plan, and excludes the events of unwanted modes. Otherwise the plan
+ * stays as it is, and only targets_list() and targets_watch() may be used.
  */
 Targets *targets_find(char **lists, const struct settings *settings, Plan *plan, GError **error);
+
+bool targets_have_dropin(const Targets *targets);
 
 /*
  * Waits for the targets to register with the session daemon, which must be running, and fails if

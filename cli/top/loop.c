@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@
 
 /* How many locks the "locks" page explains in full. */
 #define LOCKS_EXPLAINED 50
+
+#define NOTHING_LEFT "there is nothing left to watch"
 
 struct loop {
 	Watcher watcher;
@@ -41,6 +44,8 @@ static void close_view(struct loop *loop)
 	terminal_leave_screen(&loop->terminal);
 	output_capture_pass_through(&loop->capture);
 	watcher_stop(&loop->watcher);
+	if (loop->recorder.pid && !loop->has_program)
+		kill(loop->recorder.pid, SIGTERM);
 }
 
 static void quit(struct loop *loop)
@@ -105,7 +110,7 @@ static void on_watcher_event(struct loop *loop)
 	else if (event == WATCHER_FAILED)
 		g_set_error(&loop->error, WEFT_ERROR, ERROR_FAILED, "%s", text);
 	else if (event == WATCHER_ENDED && !loop->has_program)
-		notice_print("there is nothing left to watch");
+		notice_print(NOTHING_LEFT);
 	redraw(loop);
 }
 
@@ -154,8 +159,12 @@ static void on_signal(struct loop *loop)
 
 	if (number == SIGCHLD) {
 		if (recorder->pid && waitpid(recorder->pid, &recorder->status, WNOHANG) > 0) {
+			bool is_news = is_open(loop) && !loop->has_program && !recorder->status;
+
 			recorder->pid = 0;
 			close_view(loop);
+			if (is_news)
+				notice_print(NOTHING_LEFT);
 		}
 		return;
 	}
@@ -210,6 +219,9 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 
 		for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
 			dup2(streams[stream], stream);
+		/* A recording that exists only for the view must not outlive it. */
+		if (!loop->has_program)
+			prctl(PR_SET_PDEATHSIG, SIGTERM);
 		if (loop->recorder.ignores_sigchld)
 			signal(SIGCHLD, SIG_IGN);
 		sigprocmask(SIG_SETMASK, mask, NULL);
@@ -260,7 +272,7 @@ static int pass_on_status(struct loop *loop)
 {
 	int *status = &loop->recorder.status;
 
-	if (!loop->has_program)
+	if (!loop->has_program && (loop->interrupt || !*status))
 		*status = W_EXITCODE(0, loop->interrupt);
 	else if (loop->has_quit && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGTERM)
 		*status = 0;
@@ -270,7 +282,7 @@ static int pass_on_status(struct loop *loop)
 int loop_run(WatchTarget *watch, char **record, unsigned frames, GError **error)
 {
 	struct loop loop = { .capture = OUTPUT_CAPTURE_NONE,
-			     .has_program = record,
+			     .has_program = record && !watch->attaches,
 			     .frames_left = frames };
 	sigset_t all;
 	sigset_t original_mask;

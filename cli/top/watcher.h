@@ -14,6 +14,7 @@
 typedef struct {
 	const char *folder; /* The recording's folder. If it is NULL, @plan lists the pids. */
 	bool is_starting;   /* The recording has not started yet, so wait for it. */
+	bool attaches;      /* It is of running processes, and exists only for this view. */
 	Targets *targets;
 	Plan plan;
 	uint64_t interval_ns;

@@ -135,7 +135,7 @@ void stack_walk(struct remote_target *remote, const struct walk_start *start,
 	struct walk walk = { .remote = remote, .is_first = true };
 
 	/* In a system call, the program counter is past the instruction that made the call. */
-	move(&walk, position->pc - is_in_call, position->sp, 0);
+	move(&walk, position->pc - is_in_call, position->sp, start->frame_pointer);
 	walk.context.interrupted = true;
 	for (size_t i = 0; is_in_call && i < SYSTEM_CALL_ARGUMENTS; i++)
 		walk.context.registers[argument_registers[i]] = position->arguments[i];

@@ -26,6 +26,7 @@ struct walk_start {
 	/* For a wrapped call these are as in struct open_call, and the stack begins there. */
 	uint64_t caller;
 	uint64_t cfa;
+	uint64_t frame_pointer; /* It is 0 unless the thread has been stopped with ptrace. */
 };
 
 /* Each frame is an address inside an instruction, as in unwind/unwind.h. None is weft's own. */

@@ -169,18 +169,6 @@ detach() {
 	assert [ -d weft.trace/snapshots/*-crash-2 ]
 }
 
-@test "a process that is not prepared gets the line to restart it with" {
-	in_background "$SERVICE" idle
-	wait_until test -e ready
-
-	run -125 weft record -p "$PID"
-
-	assert_line --partial "process $PID was not started with weft's drop-in"
-	assert [ ! -e weft.trace ]
-	run -0 sh -c "$(grep LD_PRELOAD= <<<"$output") grep -q libweft-dropin /proc/self/maps"
-	assert_output ''
-}
-
 @test "what cannot go with -p is refused" {
 	run -125 weft record -p 2147483000
 	assert_output --partial 'there is no process 2147483000'
@@ -190,7 +178,8 @@ detach() {
 	assert_output --partial 'no process id'
 	run -2 weft record -p 1 2
 	assert_output --partial 'put several pids in quotes'
-	run -2 weft record -p 1 --cpu
+	start_service idle
+	run -2 weft record -p "$TRACED" --cpu
 	assert_output --partial 'cannot go with -p'
 	run -2 weft record --duration 1s true
 	assert_output --partial '--duration needs -p'

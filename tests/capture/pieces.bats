@@ -198,6 +198,8 @@ has_divided_chunk() {
 	refused -2 'has no calls to limit' --calls=off --depth=3
 	refused -2 'room for two chunks' --rotate-size=1M --max-size=1M
 	refused -2 "takes a size such as 512k or 2MiB, not 'big'" --max-size=big
-	run -2 weft record -p $$ --rotate-time=200ms
+	in_background with_dropin pthread-wrapper sleep 600
+	wait_until grep -q libweft-dropin "/proc/$PID/maps"
+	run -2 weft record -p "$PID" --rotate-time=200ms
 	assert_output --partial 'with -p, --rotate-time needs at least 1s'
 }

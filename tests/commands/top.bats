@@ -141,8 +141,8 @@ has_printed() { grep -Eq -- "$1" frames; }
 @test "top refuses what it cannot watch, and says why" {
 	run -1 weft top
 	assert_output --partial 'nothing is recording to weft.trace'
-	run -1 weft top -p $$
-	assert_output --partial "not started with weft's drop-in"
+	run -1 weft top -p 2147483000
+	assert_output --partial 'there is no process'
 	run -127 weft top -- no-such-program
 	assert_output --partial no-such-program
 	run -2 weft top -i here -- true

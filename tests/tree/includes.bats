@@ -60,6 +60,7 @@ LAYERS='
 	session
 	sampler/unwinder
 	sampler
+	attach
 
 	cli/archive
 	cli/options

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# weft attaches to a process that was started without it. tests/unit/injector.c has the many rounds.
+
+load ../helpers/inject
+
+@test "a running program is recorded again and again, and weft leaves nothing open in it" {
+	start_case contending
+	descriptors=$(ls "/proc/$TRACED/fd")
+
+	for signal in INT TERM; do
+		attach
+		await_round
+		kill "-$signal" "$RECORDER"
+		assert_recorder_exits 0
+
+		assert_contention
+		refute is_recorded "$TRACED"
+	done
+	has_no_session
+	wait_until has_descriptors "$descriptors"
+	stop_cases
+}
+
+@test "programs in malloc, dlopen, fork, handlers and timed calls notice nothing, even if weft is killed" {
+	for name in allocating computing failing_calls forking handling loading orphaned restarted_calls; do
+		start_case "$name"
+	done
+	attach
+	kill -KILL "$RECORDER"
+	wait_until has_no_session
+
+	run -0 wait_until weft record -p "${CASES[*]}" --duration 200ms
+
+	refute_output --partial 'from outside'
+	refute grep -q 'from outside' messages
+	assert_report --argjson pids "[$(tr ' ' , <<<"${CASES[*]}")]" '$pids - [.processes[].pid] == []'
+	stop_cases
+}
+
+@test "the children that a process has already are recorded too, and one that cannot be is named" {
+	mkdir static
+	${CC:-gcc} -O2 -static -pthread "$TESTS/programs/borrowed.c" -o static/borrowed 2>/dev/null
+	# shellcheck disable=SC2016
+	in_background sh -c '"$0" contending & static/borrowed long_epoll & exec "$0" restarted_calls' \
+		"$BORROWED"
+	CASES=("$PID")
+	for name in contending long_epoll restarted_calls; do
+		wait_until test -e "$name.ready"
+	done
+	mapfile -t children < <(pgrep -P "$PID")
+	kill_afterwards "${children[@]}"
+
+	attach
+	await_round
+	detach
+
+	assert_contention
+	assert_missing recording-failed "process $(pgrep -P "${CASES[0]}" -f long_epoll) is statically linked"
+}
+
+@test "a stopped process stays stopped" {
+	start_case long_sigtimedwait
+	wait_until is_in_state S
+	kill -STOP "$TRACED"
+	wait_until is_in_state T
+
+	attach
+	assert is_recorded "$TRACED"
+	wait_until is_in_state T
+	detach
+
+	refute is_recorded "$TRACED"
+	wait_until is_in_state T
+}
+
+@test "a process with no safe thread is recorded from outside, and nothing is loaded" {
+	start_case never_safe
+	wait_until test -e in-handler
+
+	run -0 weft record -p "$TRACED" --duration 500ms
+
+	assert_output --regexp "process $TRACED is recorded from outside alone.*in a signal handler"
+	refute grep -q libweft "/proc/$TRACED/maps"
+	run -0 weft report threads
+	assert_output --partial stay_in_handler
+	stop_cases
+}
+
+@test "a container is recorded, though its file system has neither weft nor libgcc" {
+	need_namespaces
+	mkdir -p root/proc
+	cp "$BORROWED" root
+	ldd "$BORROWED" | grep -o '/[^ ]*' | xargs cp --parents -t root
+	in_background unshare --user --map-root-user --mount --net --ipc --pid --fork --kill-child \
+		--root=root --mount-proc /borrowed contending
+	wait_until test -e root/contending.ready
+	CASES=("$(pgrep -P "$PID")")
+	ln -s root/stop stop
+
+	attach
+	(cd root && await_round)
+	detach
+
+	refute grep -q 'from outside' messages
+	assert_contention
+	touch root/stop
+	assert_exits "$PID" 0
+}
+
+@test "top attaches, shows the lock, and detaches" {
+	start_case contending
+	mkdir tmp
+
+	TMPDIR=$PWD/tmp in_background weft top -p "$TRACED" -d 200ms >screen 2>messages
+	wait_until grep -q hold_the_lock screen
+	kill "$PID"
+	assert_exits "$PID" 143
+
+	assert_equal "$(<messages)" ''
+	refute is_recorded "$TRACED"
+	wait_until rmdir tmp 2>/dev/null
+	assert [ ! -e weft.trace ]
+	has_no_session
+	stop_cases
+}
