@@ -23,11 +23,12 @@ import operations
 import overheads
 import programs
 import soak
+import spans
 from commands import Failure
 from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
-              for module in (operations, programs, databases, heap, calls, overheads, soak)
+              for module in (operations, programs, databases, heap, calls, spans, overheads, soak)
               for benchmark in module.BENCHMARKS}
 
 

@@ -215,11 +215,15 @@ static Summary *load_baseline(const Request *request, const Profile *profile, GE
 	Input filters = request->input;
 
 	/* The stacks that may or may not lie under the function are needed too. */
-	filters.under = filters.libraries = NULL;
+	if (!profile->under_is_span)
+		filters.under = filters.libraries = NULL;
 
 	g_autoptr(Summary) baseline = baseline_load(request->baseline, &filters, error);
 	g_autofree char *selection = summary_describe_selection(&profile->selection);
 
+	if (baseline && profile->under_is_span && baseline->not_found)
+		return fail_null(error, "%s has no span %s", baseline->path,
+				 profile->selection.under);
 	return baseline && baseline_check_filters(baseline, selection, error) &&
 			       baseline_check_under(baseline, profile->selection.under, error)
 		       ? g_steal_pointer(&baseline)

@@ -169,6 +169,7 @@ int command_diff(char **argv, GError **error)
 		  "N" },
 		INPUT_SYMBOLS_OPTION(&filters),
 		INPUT_UNDER_OPTION(&filters),
+		INPUT_SPAN_OPTION(&filters),
 		INPUT_SERVICE_OPTIONS(&filters),
 		{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &filters.thread,
 		  "Only the threads with this name", "THREAD" },

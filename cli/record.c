@@ -13,6 +13,7 @@
 #include "cli/record/child.h"
 #include "cli/record/collector.h"
 #include "cli/record/destination.h"
+#include "cli/record/events.h"
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
 #include "cli/record/targets.h"
@@ -143,7 +144,11 @@ static void finish_early(struct recording *recording)
 
 static char *format_handover(const struct recording *recording)
 {
-	g_autofree char *wanted = settings_format(recording->settings);
+	struct settings settings = *recording->settings;
+
+	settings.awaits_collector = recording->plan.events != NULL;
+
+	g_autofree char *wanted = settings_format(&settings);
 
 	return g_strconcat(recording->collector.handover, wanted, HANDOVER_NO_CHOICE, NULL);
 }
@@ -351,6 +356,7 @@ static bool check_combination(const struct recording *recording, GError **error)
 int command_record(char **argv, GError **error)
 {
 	g_auto(GStrv) pids = NULL;
+	g_auto(GStrv) events = NULL;
 	g_autofree char *duration = NULL;
 	gboolean no_cpu = false, is_quiet = false;
 	const GOptionEntry options[] = {
@@ -358,6 +364,9 @@ int command_record(char **argv, GError **error)
 		  "Record running processes, and their children", "PID,..." },
 		{ "duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
 		  "With -p: end after this time", "TIME" },
+		{ "events", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &events,
+		  "Also record the application's own LTTng events, such as 'shop:*'",
+		  "PATTERN,..." },
 		{ "no-cpu", 0, 0, G_OPTION_ARG_NONE, &no_cpu, "Take no CPU samples", NULL },
 		{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet, "Print only warnings and errors",
 		  NULL },
@@ -374,7 +383,7 @@ int command_record(char **argv, GError **error)
 	if (!recording.settings || !settings_choose_cpu(no_cpu, error) ||
 	    !check_target(command, pids, duration, error) ||
 	    !destination_plan(&recording.plan, &recording.folder_name, error) ||
-	    !check_combination(&recording, error))
+	    !events_plan(&recording.plan, events, error) || !check_combination(&recording, error))
 		return 0;
 	child_init(&child);
 

@@ -33,8 +33,9 @@ static struct {
 	int poller;
 	char *secret;
 	GQueue clients; /* Sockets whose greeting has not been read, the oldest first. */
+	int accepted;   /* The socket of the image that was returned last, or -1. */
 	bool closed;
-} listener;
+} listener = { .accepted = -1 };
 
 static char *random_hex(size_t length)
 {
@@ -210,16 +211,18 @@ static bool receive_next_greeting(struct new_image *new_image)
 		next = link->next;
 		if (status == GREETING_PENDING)
 			continue;
-		close(GPOINTER_TO_INT(link->data));
+		listener.accepted = GPOINTER_TO_INT(link->data);
 		g_queue_delete_link(&listener.clients, link);
 		if (status == GREETING_ACCEPTED)
 			return true;
+		descriptor_close(&listener.accepted);
 	}
 	return false;
 }
 
 bool listener_next(struct new_image *new_image)
 {
+	descriptor_close(&listener.accepted);
 	/* The bound keeps a flood of connections from holding up the collector's other work. */
 	for (unsigned i = 0; i < ACCEPTS_MAX || listener.closed; i++) {
 		if (receive_next_greeting(new_image))

@@ -27,7 +27,8 @@ bool listener_open_near(pid_t pid, GError **error);
 
 /*
  * Gets the next image that has been handed over, or returns false. It never blocks. The images of
- * one process come in the order in which they ran.
+ * one process come in the order in which they ran. A process that waits for the collector goes on
+ * at the next call.
  */
 bool listener_next(struct new_image *new_image);
 

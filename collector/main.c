@@ -24,6 +24,7 @@
 #include "collector/process-table.h"
 #include "collector/relay.h"
 #include "collector/stalls.h"
+#include "collector/tracked-pids.h"
 #include "collector/triggers.h"
 #include "collector/untraced.h"
 #include "collector/waker-table.h"
@@ -326,6 +327,7 @@ static bool start(const char *weft, GError **error)
 		return false;
 	stalls_init(plan.wait_limit_ns);
 	untraced_init();
+	tracked_pids_init(&plan);
 	image_set_init(clock, &plan);
 	process_table_init(collector.poller);
 	piece_writer_init(&plan);

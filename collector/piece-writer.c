@@ -137,7 +137,7 @@ static uint64_t estimate_snapshot_size(void)
 {
 	uint64_t max_size = plan_snapshot_size(writer.plan->flight_bytes);
 
-	return writer.plan->pids
+	return writer.plan->pids || writer.plan->events
 		       ? max_size
 		       : MIN(max_size, 2 * (image_set.bytes_emitted + plan_empty_trace_size()));
 }
@@ -203,7 +203,7 @@ static bool is_cut_due(uint64_t now)
 /*
  * After a rotation, LTTng refuses the next one for half a second. In that case this only ends the
  * packets, and chunks.c divides the chunk there later. That stops the session for a moment, so it
- * is not done for a drop-in, which would lose events.
+ * is not done for a drop-in or with --events, which would lose events.
  */
 static bool cut(void)
 {
@@ -215,8 +215,8 @@ static bool cut(void)
 		problems_add(
 			PROBLEM_PIECE,
 			"LTTng could not begin a new chunk, so the trace may have holes; check the output folder and LTTng's daemons");
-	if (rotation != ROTATION_DONE &&
-	    (rotation == ROTATION_FAILED || plan->pids || !session_end_packets(plan, &time)))
+	if (rotation != ROTATION_DONE && (rotation == ROTATION_FAILED || plan->pids ||
+					  plan->events || !session_end_packets(plan, &time)))
 		return false;
 
 	g_autofree char *unrecorded = process_table_describe_unrecorded();

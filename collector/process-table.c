@@ -4,6 +4,7 @@
 #include "collector/image-set.h"
 #include "collector/poller.h"
 #include "collector/problems.h"
+#include "collector/tracked-pids.h"
 #include "collector/untraced.h"
 #include "os/descriptor.h"
 #include "os/exit-signal.h"
@@ -77,6 +78,7 @@ void process_table_check_exit(pid_t pid)
 	if (is_descendant && !exit_signal_is_crash(table.fatal_signal))
 		table.fatal_signal = exit_signal_of(pid, process->pidfd);
 	descriptor_close(&process->pidfd);
+	tracked_pids_remove(pid);
 	g_hash_table_remove(table.processes, GINT_TO_POINTER(pid));
 }
 
@@ -121,6 +123,7 @@ void process_table_add_image(const struct new_image *new_image)
 		image_end(image, END_EXITED);
 		return;
 	}
+	tracked_pids_add(new_image->pid, new_image->identity.pid);
 	image_end(process->image, END_EXECUTED);
 	*process = (struct process){ process->pid, process->pidfd, image, .missed = !image };
 }

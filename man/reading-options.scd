@@ -34,6 +34,18 @@
 	binary has the function, that is an error, and weft suggests similar names. The reports on
 	locks, deadlocks and the heap cannot be narrowed in this way, but their metrics can.
 
+	_FUNCTION_ may also be a span: a _NAME_ from *--span*, the name of a ROS 2 callback, or
+	*ros2:callback* for all of those. Then only the time inside it counts, and the trace is read
+	twice. Calls count only if they were recorded one by one, as with *--calls=trace*.
+
+*--span*=_NAME_=_BEGIN_,_END_[,_FIELD_]
+	Pair two of the application's own LTTng events into spans called _NAME_. An _END_ closes its
+	thread's latest _BEGIN_, so spans may nest. With _FIELD_, it closes the one in its process that
+	has the same value in that field, whichever thread began it. May be repeated, also with one
+	_NAME_ for a span that can end in several ways. If _BEGIN_ and _END_ are the same event, each
+	span reaches to the next one. The events need the *vtid* context, which *weft record --events*
+	adds. ROS 2's callbacks are spans without this option.
+
 *--from*=_TIME_, *--to*=_TIME_
 	Read only this time window. Only the part of a wait or call that lies inside it counts. For
 	lock counts, the window is accurate to 250 ms.

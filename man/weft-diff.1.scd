@@ -60,6 +60,10 @@ used with *--inclusive* or *--top*, and *--save* cannot be used with *--metric*.
 
 *--under*=_FUNCTION_
 	As for *weft-report*(1). It also narrows a summary. Locks are then compared by function only.
+	For a span, the summary must have been saved with the same *--span* and *--under*.
+
+*--span*=_NAME_=_BEGIN_,_END_[,_FIELD_]
+	As for *weft-report*(1).
 
 # EXIT STATUS
 

@@ -106,6 +106,13 @@ ends early and the program keeps running.
 *--no-cpu*
 	Take no CPU samples.
 
+*--events*=_PATTERN_,...
+	Also record these LTTng events of the program and its descendants, such as 'shop:\*'. A
+	provider's name stands for all of its events. May be repeated. *--span* pairs them when the
+	trace is read; see *weft-report*(1). The program never waits for room in their buffers, and
+	the reports count what LTTng had to discard. They take half of a flight recorder, which then
+	needs at least 4 MiB, and *--rotate-time* must be at least 1 s.
+
 ## Where it goes
 
 *-o*, *--output*=_DIR_
@@ -199,6 +206,11 @@ With *-p* the status is 0. If the recording never began, it is:
 
 *LTTNG_SESSIOND_PATH*
 	The session daemon to start if none runs. The default is *lttng-sessiond* in *PATH*.
+
+*ROS_VERSION*
+	If it is 2, as after ROS 2's setup script, the default of *--events* is the three events that
+	time and name ROS 2's callbacks. That does not apply with *--session*, or where *--events*
+	would be refused.
 
 *WEFT_CACHE*
 	See *weft*(1).

@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*|*threads*|*path*]
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*|*threads*|*path*|*spans*]
 
 # DESCRIPTION
 
@@ -27,6 +27,8 @@ command that shows more.
 
 *calls*
 	Shows the counts and times of functions that were built with *-finstrument-functions*.
+	If the trace has single calls, it also shows their median, p99 and maximum, and explains the
+	slowest.
 
 *cpu*
 	Shows where the CPU time went, after *weft record --cpu*.
@@ -34,6 +36,11 @@ command that shows more.
 *path*
 	Shows what held up the main thread, the threads of *--thread* or the time of *--under*, by
 	replacing each wait with what its holder or waker did meanwhile.
+
+*spans*
+	Shows the count, median, p99 and maximum of each span of *--span*, and of each ROS 2 callback.
+	It explains the slowest, and says what they have that the usual ones lack. With no span, it
+	lists the application's events.
 
 *threads*
 	Splits each pool's time into running, runnable, blocked, idle and unexplained, and shows the

@@ -8,6 +8,12 @@
 
 #define CHANNEL "weft"
 
+/*
+ * The application's events have their own channel. They need contexts, must never block, and can
+ * stop a buffer if the program dies in the middle of one.
+ */
+#define APPLICATION_CHANNEL "application"
+
 /* A writer that finds the buffers full sleeps for 100 ms, so their size limits the throughput. */
 #define BUFFERS_SIZE (64 << 20)
 #define SUBBUFFERS 8
@@ -52,7 +58,7 @@ uint64_t channel_buffer_budget(void)
 static uint64_t buffer_size(const Plan *plan)
 {
 	if (plan->flight_bytes)
-		return 1ULL << g_bit_storage(plan->flight_bytes - 1);
+		return (1ULL << g_bit_storage(plan->flight_bytes - 1)) / (plan->events ? 2 : 1);
 
 	uint64_t share = channel_buffer_budget();
 
@@ -93,14 +99,14 @@ static int configure_metadata(Handle *handle, const Plan *plan)
 	return lttng_enable_channel(handle, channel);
 }
 
-static int add_channel(Handle *handle, const Plan *plan)
+static int add_channel(Handle *handle, const Plan *plan, const char *name)
 {
 	g_autoptr(Channel) channel = lttng_channel_create(&domain);
 	uint64_t size = buffer_size(plan);
 
 	if (!channel)
 		return -LTTNG_ERR_NOMEM;
-	g_strlcpy(channel->name, CHANNEL, sizeof channel->name);
+	g_strlcpy(channel->name, name, sizeof channel->name);
 	channel->enabled = 1;
 	channel->attr.num_subbuf = subbuffer_count(plan, size);
 	channel->attr.subbuf_size = size / channel->attr.num_subbuf;
@@ -109,10 +115,10 @@ static int add_channel(Handle *handle, const Plan *plan)
 	if (plan->disk_bytes && !plan->flight_bytes)
 		channel->attr.tracefile_size =
 			MAX(channel->attr.subbuf_size, plan->rotate_bytes / 8);
-	if (!plan->flight_bytes) {
+	if (!plan->flight_bytes)
 		channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
+	if (!plan->flight_bytes && g_str_equal(name, CHANNEL))
 		lttng_channel_set_blocking_timeout(channel, EMIT_BLOCKING_LIMIT_NS / NS_PER_US);
-	}
 	return lttng_enable_channel(handle, channel);
 }
 
@@ -157,11 +163,38 @@ static int enable_events(Handle *handle, const Plan *plan)
 	return result;
 }
 
+static int add_context(Handle *handle, enum lttng_event_context_type type, const char *channel)
+{
+	return lttng_add_context(handle, &(struct lttng_event_context){ .ctx = type }, NULL,
+				 channel);
+}
+
+static int enable_application(Handle *handle, const Plan *plan, const char *channel)
+{
+	int result = 0;
+
+	for (char **pattern = plan->events; result >= 0 && *pattern; pattern++)
+		result = enable(handle, *pattern, channel);
+	if (result < 0)
+		return result;
+
+	int with_pid = add_context(handle, LTTNG_EVENT_CONTEXT_VPID, channel);
+	int with_tid = add_context(handle, LTTNG_EVENT_CONTEXT_VTID, channel);
+
+	/* The user's session may have them already. If it can no longer get them, reports say so.
+	 */
+	return plan->is_user_session ? 0 : MIN(with_pid, with_tid);
+}
+
 int channel_create(const Plan *plan)
 {
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
-	int result = handle ? add_channel(handle, plan) : -LTTNG_ERR_NOMEM;
+	int result = handle ? add_channel(handle, plan, CHANNEL) : -LTTNG_ERR_NOMEM;
 
+	if (result >= 0 && plan->events)
+		result = add_channel(handle, plan, APPLICATION_CHANNEL);
+	if (result >= 0 && plan->events)
+		result = enable_application(handle, plan, APPLICATION_CHANNEL);
 	return result < 0 ? result : enable_events(handle, plan);
 }
 
@@ -177,7 +210,7 @@ static int write_metadata_now(Handle *handle, const Plan *plan)
 		result = lttng_start_tracing(plan->session);
 	if (result >= 0)
 		result = lttng_stop_tracing_no_wait(plan->session);
-	return result < 0 ? result : add_channel(handle, plan);
+	return result < 0 ? result : add_channel(handle, plan, CHANNEL);
 }
 
 int channel_start(const Plan *plan)
@@ -211,6 +244,8 @@ int channel_join(const Plan *plan)
 	/* With no name, LTTng makes its default channel, which suits a session of any kind. */
 	int result = handle ? enable(handle, "weft:*", chosen) : -LTTNG_ERR_NOMEM;
 
+	if (result >= 0 && plan->events)
+		result = enable_application(handle, plan, chosen);
 	return result < 0 ? result : lttng_start_tracing(plan->session);
 }
 

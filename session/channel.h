@@ -1,4 +1,4 @@
-/* Sets up the LTTng channel that carries weft's events, and enables the events in it. */
+/* Sets up the LTTng channels for weft's events and the application's, and enables those events. */
 #pragma once
 
 #include "session/daemon.h"

@@ -1,3 +1,4 @@
+#include "analysis/activity/spans.h"
 #include "analysis/activity/store.h"
 #include "analysis/waits/contention.h"
 #include "analysis/waits/lock-groups.h"
@@ -26,6 +27,7 @@ static void *new_result(void)
 	};
 	g_ptr_array_add(store->stacks, NULL);
 	g_ptr_array_add(store->objects, NULL);
+	spans_init(store);
 	return store;
 }
 
@@ -33,6 +35,7 @@ static void free_result(void *result)
 {
 	Store *store = result;
 
+	spans_deinit(store);
 	g_hash_table_unref(store->cpu_limits);
 	g_ptr_array_unref(store->objects);
 	g_ptr_array_unref(store->stacks);
@@ -64,9 +67,22 @@ static void free_state(void *state)
 	g_free(activity);
 }
 
+static uint64_t time_in_span(const void *data, int32_t tid, uint64_t from, uint64_t to)
+{
+	const Image *image = data;
+
+	return spans_selected_ns(image->profile, image->process->host,
+				 image->is_shared ? 0 : image->process->pid, tid,
+				 store_time(image, from), store_time(image, to));
+}
+
 static void begin_image(Image *image)
 {
 	image_activity(image);
+	if (image->profile->under_is_span) {
+		image->filter.time_in_span = time_in_span;
+		image->filter.span_data = image;
+	}
 }
 
 static void finish_image(Image *image, uint64_t time)
@@ -131,11 +147,48 @@ static const WaitObject *object_of(const Store *store, uint32_t number)
 	return object && object->name ? object : NULL;
 }
 
+static bool is_selected_moment(const Track *selected, int64_t time)
+{
+	struct stretch stretch;
+
+	return track_read(selected, track_find(selected, time), &stretch) && stretch.from <= time;
+}
+
+/* Visits the parts of a slice that lie inside and outside the @selected stretches in turn. */
+static void visit_parts(const Track *selected, Slice rest, SliceVisitor *visit, void *data)
+{
+	bool has_sample_outside = rest.sampled_ns && !is_selected_moment(selected, rest.sampled_ns);
+
+	for (size_t i = track_find(selected, rest.from_ns); rest.from_ns < rest.to_ns;) {
+		struct stretch next;
+		Slice part = rest;
+
+		if (!track_read(selected, i, &next) || next.to <= rest.from_ns) {
+			visit(&rest, data);
+			return;
+		}
+		if (next.from > rest.from_ns) {
+			part.to_ns = MIN(rest.to_ns, next.from);
+		} else {
+			part.to_ns = MIN(rest.to_ns, next.to);
+			part.flags |= SLICE_IN_SPAN;
+			if (has_sample_outside)
+				slice_forget_sample(&part);
+			i++;
+		}
+		visit(&part, data);
+		rest.from_ns = part.to_ns;
+		rest.flags &= ~SLICE_WAIT_BEGINS;
+		rest.unexplained_switches = 0;
+	}
+}
+
 void activity_visit(const Profile *profile, const ThreadLife *thread, int64_t from_ns,
 		    int64_t to_ns, SliceVisitor *visit, void *data)
 {
 	const Store *store = store_of(profile);
 	const Track *slices = &((const struct life *)thread)->slices;
+	const Track *selected = profile->under_is_span ? spans_selected_of(store, thread) : NULL;
 	struct stored_slice stored;
 
 	for (size_t i = track_find(slices, from_ns);
@@ -160,7 +213,10 @@ void activity_visit(const Profile *profile, const ThreadLife *thread, int64_t fr
 			.unexplained_switches = is_cut ? 0 : stored.unexplained_switches,
 		};
 
-		visit(&slice, data);
+		if (selected)
+			visit_parts(selected, slice, visit, data);
+		else
+			visit(&slice, data);
 	}
 }
 

@@ -59,6 +59,7 @@ typedef enum {
 	SLICE_UNFINISHED = 1 << 5, /* The wait had not ended when the trace did. */
 	SLICE_HOLDS_LOCK = 1 << 6, /* The thread held a lock, other than a condition's mutex. */
 	SLICE_READER = 1 << 7,     /* It waits to read. */
+	SLICE_IN_SPAN = 1 << 8,    /* It lies in the span of --under. */
 } SliceFlag;
 
 /*
@@ -82,6 +83,18 @@ typedef struct {
 	/* Voluntary switches during the slice that no recorded wait accounts for. */
 	uint32_t unexplained_switches;
 } Slice;
+
+/* Forgets the slice's sample, because that was taken outside the time that is of interest. */
+static inline void slice_forget_sample(Slice *slice)
+{
+	*slice = (Slice){
+		.from_ns = slice->from_ns,
+		.to_ns = slice->to_ns,
+		.state = slice->state == STATE_BLOCKED ? STATE_UNEXPLAINED : slice->state,
+		.flags = (slice->flags & SLICE_IN_SPAN) | SLICE_NEXT_STACK,
+		.unexplained_switches = slice->unexplained_switches,
+	};
+}
 
 /* A part of a hold, during which the same threads were waiting for the lock. */
 typedef struct {
@@ -135,7 +148,10 @@ void activity_observe_calls(Image *image, CallObserver *observe, void *data);
 /* Returns every ThreadLife, in the order in which they began. */
 const GPtrArray *activity_threads(const Profile *profile);
 
-/* Visits the slices between two times in order, cut to those times. It costs log n to start. */
+/*
+ * Visits the slices between two times in order, cut to those times. They are also cut where the
+ * span of --under begins and ends. It costs log n to start.
+ */
 void activity_visit(const Profile *profile, const ThreadLife *thread, int64_t from_ns,
 		    int64_t to_ns, SliceVisitor *visit, void *data);
 

@@ -1,5 +1,6 @@
 /* Adds the events about threads, the wait sweep's intervals and the CPU samples to the store. */
 #include "analysis/activity/store.h"
+#include "analysis/profile/symbolize.h"
 #include "analysis/waits/contention.h"
 #include "weft/hash.h"
 
@@ -269,6 +270,7 @@ static void on_start(const Reading *reading)
 
 	life->creator_tid = (int32_t)event_number(reading->event, "creator");
 	life->routine = names_stack(activity, event_number(reading->event, "routine"));
+	life->is_lttngs = stack_is_lttngs(reading->image, event_number(reading->event, "routine"));
 }
 
 static void on_end(const Reading *reading)

@@ -140,7 +140,8 @@ static void set_bounds(struct life *life, const Image *image, uint64_t end)
 		thread->ended_ns = store_time(image, end);
 
 	thread->began_ns = CLAMP(thread->began_ns, from, to);
-	thread->ended_ns = CLAMP(thread->ended_ns, thread->began_ns, to);
+	thread->ended_ns =
+		life->is_lttngs ? thread->began_ns : CLAMP(thread->ended_ns, thread->began_ns, to);
 }
 
 void lives_end_image(ImageActivity *activity, uint64_t time)
@@ -155,11 +156,12 @@ void lives_end_image(ImageActivity *activity, uint64_t time)
 		set_bounds(life, image, time);
 		life->executed = image->end == END_EXECUTED;
 		thread->routine = activity->store->stacks->pdata[life->routine];
-		thread->is_selected =
-			!image->left_out && filter_has_thread(&image->filter, &thread->name);
+		thread->is_selected = !image->left_out && !life->is_lttngs &&
+				      filter_has_thread(&image->filter, &thread->name);
 		thread->has_all_waits = activity->has_all_waits;
 		thread->has_cpu_samples = activity->has_cpu_samples;
 		thread->obstacle = activity->obstacle;
+		image->process->threads -= life->is_lttngs && image->process->threads > 1;
 		life_flush(life);
 	}
 }

@@ -112,6 +112,8 @@ static const Stack *name_stack(Image *image, const struct stack_key *key)
 	case KEY_SAMPLE:
 		return symbolize_sample(image, (RawFrame){ key->detail, key->module }, key->id);
 	default:
+		if (stack_is_lttngs(image, key->id))
+			return stacks_label(image->profile->stacks, LABEL_LTTNG);
 		return image_stack(image, key->id) ? symbolize_stack(image, key->id) : NULL;
 	}
 }

@@ -70,7 +70,8 @@ struct life {
 	uint32_t routine;
 	bool has_start;
 	bool has_end;
-	bool executed; /* Its image ended with an exec. */
+	bool is_lttngs; /* liblttng-ust started it for itself. */
+	bool executed;  /* Its image ended with an exec. */
 };
 
 /* A Slice as it is kept in the file. */
@@ -102,6 +103,12 @@ struct stored_hold {
 	bool reader;
 };
 
+/* A part of a thread's time that lies in the span of --under. */
+struct stretch {
+	int64_t to;
+	int64_t from;
+};
+
 struct object {
 	WaitObject named; /* It comes first, so that either pointer gives the other. */
 	const char *host;
@@ -116,6 +123,10 @@ typedef struct {
 	GPtrArray *stacks;  /* The first of these is NULL, as is the first object. */
 	GPtrArray *objects;
 	GHashTable *cpu_limits; /* By process. */
+	/* These three belong to spans.c. */
+	GPtrArray *span_threads;
+	GHashTable *spans_by_tid;
+	GHashTable *span_processes;
 } Store;
 
 /* What the store keeps for an image while it is being read. */
@@ -140,12 +151,15 @@ static inline Store *store_of(const Profile *profile)
 	return profile_result(profile, &activity_subject);
 }
 
-/* Converts a time on the image's clock. */
+/* Converts a time on a clock whose zero is at @origin_ns. */
+static inline int64_t store_time_from(int64_t origin_ns, uint64_t time)
+{
+	return CLAMP(origin_ns, 0, TIME_MAX - COUNTER_MAX) + (int64_t)MIN(time, COUNTER_MAX);
+}
+
 static inline int64_t store_time(const Image *image, uint64_t time)
 {
-	int64_t origin = CLAMP(image->origin_ns, 0, TIME_MAX - COUNTER_MAX);
-
-	return origin + (int64_t)MIN(time, COUNTER_MAX);
+	return store_time_from(image->origin_ns, time);
 }
 
 /* activity.c */
@@ -194,6 +208,14 @@ void names_deinit(ImageActivity *activity);
 
 /* Names all that the image has numbered. */
 void names_resolve(ImageActivity *activity);
+
+/* spans.c */
+
+void spans_init(Store *store);
+void spans_deinit(Store *store);
+
+/* Returns the thread's track of struct stretch, or NULL if it has none. */
+const Track *spans_selected_of(const Store *store, const ThreadLife *life);
 
 /* slices.c */
 

@@ -7,7 +7,6 @@
 
 #include "weft/hash.h"
 
-#define CHUNK_SIZE 4096
 #define BUFFER_SIZE (512 << 10)
 #define CACHE_BITS 7
 
@@ -18,7 +17,7 @@ struct chunk {
 
 struct cached_chunk {
 	uint64_t end; /* The offset of its end, or 0 if the entry is unused. */
-	char data[CHUNK_SIZE];
+	char data[TRACK_CHUNK_SIZE];
 };
 
 struct TrackFile {
@@ -83,7 +82,7 @@ static void write_buffer(TrackFile *file)
 	g_byte_array_set_size(file->buffer, 0);
 }
 
-static uint64_t write_chunk(TrackFile *file, const char *data, size_t size)
+uint64_t track_file_write(TrackFile *file, const char *data, size_t size)
 {
 	if (file->buffer->len + size > BUFFER_SIZE)
 		write_buffer(file);
@@ -91,8 +90,7 @@ static uint64_t write_chunk(TrackFile *file, const char *data, size_t size)
 	return file->written + file->buffer->len - size;
 }
 
-/* What it returns is valid until the next call on the file. */
-static const char *read_chunk(TrackFile *file, uint64_t offset, size_t size)
+const char *track_file_read(TrackFile *file, uint64_t offset, size_t size)
 {
 	if (offset >= file->written)
 		return (const char *)file->buffer->data + (offset - file->written);
@@ -120,7 +118,7 @@ void track_deinit(Track *track)
 
 static size_t records_per_chunk(const Track *track)
 {
-	return CHUNK_SIZE / track->record_size;
+	return TRACK_CHUNK_SIZE / track->record_size;
 }
 
 /* The track must not be empty. */
@@ -140,7 +138,8 @@ static const char *data_of_chunk(const Track *track, size_t chunk)
 {
 	if (track->tail && chunk == last_chunk(track))
 		return track->tail;
-	return read_chunk(track->file, track->chunks[chunk].offset, size_of_chunk(track, chunk));
+	return track_file_read(track->file, track->chunks[chunk].offset,
+			       size_of_chunk(track, chunk));
 }
 
 static int64_t key_of(const char *record)
@@ -163,7 +162,7 @@ void track_flush(Track *track)
 	if ((chunk & (chunk - 1)) == 0)
 		track->chunks = g_renew(struct chunk, track->chunks, MAX(1, 2 * chunk));
 	track->chunks[chunk] = (struct chunk){ key_of(track->tail + size - track->record_size),
-					       write_chunk(track->file, track->tail, size) };
+					       track_file_write(track->file, track->tail, size) };
 	g_clear_pointer(&track->tail, g_free);
 	track->tail_capacity = 0;
 }
@@ -200,7 +199,7 @@ void track_append(Track *track, const void *record)
 	else
 		track_flush(track);
 	if (used + track->record_size > track->tail_capacity) {
-		track->tail_capacity = MIN(CHUNK_SIZE, 4 * used + track->record_size);
+		track->tail_capacity = MIN(TRACK_CHUNK_SIZE, 4 * used + track->record_size);
 		track->tail = g_realloc(track->tail, track->tail_capacity);
 	}
 	memcpy(track->tail + used, record, track->record_size);

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define TRACK_CHUNK_SIZE 4096
+
 typedef struct TrackFile TrackFile;
 
 typedef struct {
@@ -27,6 +29,12 @@ void track_file_free(TrackFile *file);
 
 /* Returns why the file could not be written, or NULL. Records that were lost read as zeroes. */
 const char *track_file_failure(const TrackFile *file);
+
+/* Adds at most TRACK_CHUNK_SIZE bytes that belong to no track, and returns their offset. */
+uint64_t track_file_write(TrackFile *file, const char *data, size_t size);
+
+/* Reads what one call has written. The result is valid until the next call on the file. */
+const char *track_file_read(TrackFile *file, uint64_t offset, size_t size);
 
 void track_init(Track *track, TrackFile *file, size_t record_size);
 void track_deinit(Track *track);

@@ -213,7 +213,8 @@ static Range measure_baseline(CheckResult *result, const CheckInput *input)
 
 	g_hash_table_iter_init(&iterator, part->stacks);
 	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
-		if (!input->scope || summary_line_has(line, input->scope->function))
+		if (!input->scope || input->scope->is_span ||
+		    summary_line_has(line, input->scope->function))
 			estimate_add(&certain, cost->estimate);
 		else if (baseline->lost_binary || g_str_has_prefix(line, LABEL_TRUNCATED ";") ||
 			 g_str_has_prefix(line, LABEL_NO_STACK) ||

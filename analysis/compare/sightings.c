@@ -20,7 +20,7 @@ bool sightings_in_calls(const Scope *scope)
 	struct search search = { scope, false };
 
 	metric_visit_all(scope->profile, &call_count_metric, search_stack, &search);
-	return search.found;
+	return search.found || scope->is_span;
 }
 
 /* With --locks=all, a lock that nobody waited for has stacks too, but they are in no metric. */

@@ -8,7 +8,7 @@ uint64_t uncertainty_margin(const Accuracy *accuracy, Estimate part)
 	double variance = part.variance;
 
 	/* A clock's ticks add up to the total for certain. Chance decides only who gets them. */
-	if (accuracy->tick_ns && accuracy->total)
+	if (accuracy->tick_ns && accuracy->total && !accuracy->is_part)
 		variance *= 1 - (double)part.value / (double)accuracy->total;
 	return (uint64_t)MIN(
 		ceil(MARGIN_DEVIATIONS * (sqrt(MAX(variance, 0)) + (double)accuracy->tick_ns)),
@@ -44,6 +44,10 @@ static bool leaves_gap(const Profile *profile, const Note *note, const Metric *m
 	/* The locks, the heap, the calls and the CPU samples are added up without that file. */
 	if (g_str_equal(note->code, "no-temporary-file"))
 		return metric->subject == &threads_subject || metric->subject == &path_subject;
+	/* The time of a span is known whichever thread it is on, but not who allocated or locked.
+	 */
+	if (g_str_equal(note->code, "under-moved"))
+		return metric->subject != &threads_subject && metric->subject != &path_subject;
 	/* Every metric that is counted in ticks depends on the timers of the CPU samples. */
 	if (g_str_has_prefix(note->code, "cpu-"))
 		return accuracy->tick_ns;

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "analysis/subjects/spans/spans-profile.h"
 #include "analysis/writer/plain-text.h"
 
 #define GAP_LINES_MAX 9
@@ -254,6 +255,24 @@ static void print_time(const TextWriter *out, const Findings *findings)
 	print_sentence(out, findings->verdict);
 }
 
+static void print_slowest_span(const TextWriter *out, const Profile *profile)
+{
+	const Latency *slowest = NULL;
+
+	for_each_item(const Latency *, latency, spans_profile(profile)->rows) {
+		if (!slowest || latency->lengths.max > slowest->lengths.max)
+			slowest = latency;
+	}
+	if (!slowest || profile->selection.under)
+		return;
+
+	g_autofree char *sentence = latency_describe_slowest(profile, slowest);
+
+	text_end_line(out);
+	print_sentence(out, sentence);
+	screen_print_command(out, TEXT_RANK_WIDTH, &spans_report, NULL);
+}
+
 static void print_memory(const TextWriter *out, const Findings *findings)
 {
 	if (!findings->memory.role)
@@ -326,6 +345,7 @@ void screen_print(const TextWriter *wide, const Profile *profile, const Findings
 	unsigned more_notes = print_gaps(&top.out, profile, findings);
 
 	print_time(&top.out, findings);
+	print_slowest_span(&top.out, profile);
 	print_memory(&bottom.out, findings);
 	more_notes += print_notes(&bottom.out, profile, findings);
 	room -= block_lines(&top);

@@ -5,6 +5,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/screen.h"
 #include "analysis/profile/wall-clock.h"
+#include "analysis/subjects/spans/spans-profile.h"
 #include "analysis/trace/folder.h"
 #include "analysis/writer/plain-text.h"
 
@@ -132,6 +133,7 @@ void export_text(const Profile *profile, const Report *report, const TextOptions
 		report->write_text(&out, profile);
 	for_each_subject(subject, profile->subjects) {
 		if (!report && subject->reports &&
+		    (subject != &spans_subject || spans_profile(profile)->events->len) &&
 		    (!profile->selection.under || subject->reports[0]->honours_under))
 			subject->reports[0]->write_text(&out, profile);
 	}

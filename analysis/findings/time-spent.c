@@ -33,6 +33,9 @@ static bool is_accounted_for(const Finder *finder, const PathStep *step)
 
 	if (disease && disease->effect == finder->findings->main_effect)
 		return true;
+	/* The program cannot change how liblttng-ust registers with its daemon. */
+	if (g_strcmp0(own_frame(step->stack)->place.function, LABEL_LTTNG) == 0)
+		return true;
 	return step_state(step) == STATE_RUNNABLE || step->state == STATE_UNEXPLAINED ||
 	       step_lock(step);
 }

@@ -6,6 +6,7 @@
 #include "analysis/profile/hosts.h"
 #include "analysis/profile/scope.h"
 #include "analysis/profile/subject.h"
+#include "analysis/subjects/spans/span-reader.h"
 #include "analysis/subjects/subjects.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
@@ -19,8 +20,10 @@
 struct loading {
 	Profile *profile;
 	GHashTable *hosts; /* Maps the class of an event, which gives its boot id, to its Host. */
+	/* A reader is NULL if this pass over the trace is not for it. */
 	WeftReader *weft;
 	ClassicReader *classic;
+	SpanReader *spans;
 	Gaps gaps;
 	Piece bounds;
 	uint64_t events;
@@ -55,6 +58,10 @@ static bool on_event(void *data, const Event *event, GError **error)
 	placed.host = name_host(loading, event);
 	if (wanted && !g_str_equal(wanted, placed.host))
 		return true;
+	if (loading->spans && !span_reader_add(loading->spans, &placed, error))
+		return false;
+	if (!loading->weft)
+		return true;
 	classic_reader_add(loading->classic, &placed);
 	return weft_reader_add(loading->weft, &placed, error);
 }
@@ -66,6 +73,14 @@ static void on_discarded(void *data, uint64_t count)
 	loading->gaps.discarded += count;
 	loading->gaps.discarded_uncounted |= count == 0;
 	classic_reader_skip(loading->classic);
+}
+
+static void on_dropped(void *data, const TraceDrop *drop)
+{
+	const struct loading *loading = data;
+
+	if (loading->spans)
+		span_reader_drop(loading->spans, drop);
 }
 
 static void on_damaged(void *data, const char *reason)
@@ -211,6 +226,22 @@ static void apply_selection(Profile *profile, const Selection *selection)
 	profile->selection.symbol_folders = NULL;
 }
 
+/* Starts the span reader, and gives it a pass of its own if it needs one. */
+static bool begin_spans(struct loading *loading, const char *const *traces, GError **error)
+{
+	loading->spans = span_reader_new(loading->profile, error);
+	if (!loading->spans || !span_reader_goes_first(loading->profile, traces))
+		return loading->spans != NULL;
+
+	bool read = trace_read(
+		traces, &(TraceSink){ on_event, .data = loading, .dropped = on_dropped }, error);
+
+	g_clear_pointer(&loading->spans, span_reader_finish);
+	/* The next pass has classes of its own, which may get the same keys. */
+	g_hash_table_remove_all(loading->hosts);
+	return read;
+}
+
 Profile *profile_load(const char *const *named, const Selection *selection, LoadProgress *progress,
 		      GError **error)
 {
@@ -223,7 +254,7 @@ Profile *profile_load(const char *const *named, const Selection *selection, Load
 
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
 	struct loading loading = { .profile = profile, .hosts = hosts, .progress = progress };
-	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
+	TraceSink sink = { on_event, on_discarded, on_damaged, &loading, on_dropped };
 
 	apply_selection(profile, selection);
 	find_bounds(&loading, folders);
@@ -234,6 +265,8 @@ Profile *profile_load(const char *const *named, const Selection *selection, Load
 		return NULL;
 	if (progress)
 		loading.span = trace_span((const char *const *)traces);
+	if (!begin_spans(&loading, (const char *const *)traces, error))
+		return NULL;
 	loading.classic = classic_reader_new(profile);
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
@@ -242,6 +275,7 @@ Profile *profile_load(const char *const *named, const Selection *selection, Load
 
 	if (progress)
 		progress(LOAD_ALL_READ);
+	g_clear_pointer(&loading.spans, span_reader_finish);
 	weft_reader_finish(loading.weft);
 	classic_reader_finish(loading.classic, loading.gaps.discarded ||
 						       loading.gaps.discarded_uncounted ||

@@ -65,7 +65,7 @@ static void apply_selection(Image *image)
 	uint64_t from = selection->from_ns ? zero + selection->from_ns : 0;
 	uint64_t to = selection->to_ns ? zero + selection->to_ns : UINT64_MAX;
 
-	image->filter = (Filter){ from, MAX(from, to), selection->thread };
+	image->filter = (Filter){ from, MAX(from, to), .thread = selection->thread };
 	subjects_call(image->profile, begin_image, image);
 }
 

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
 	size_t depth;
 	bool truncated;
+	uint8_t owner; /* It belongs to stack_is_lttngs(). */
 	RawFrame frames[];
 } RawStack;
 

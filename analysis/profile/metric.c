@@ -61,6 +61,7 @@ Accuracy metric_accuracy(const Profile *profile, const Metric *metric)
 	Accuracy accuracy = ask_subject(profile, metric);
 
 	metric_visit_all(profile, metric, add_to_total, &accuracy.total);
+	accuracy.is_part = profile->under_is_span;
 	return accuracy;
 }
 
@@ -68,7 +69,8 @@ HostTotal metric_host_total(const Profile *profile, const Metric *metric, const 
 {
 	if (!profile_result(profile, metric->subject))
 		return (HostTotal){ 0 };
-	if (profile->under && !metric->applies_under && !metric->narrows_host_total)
+	if (profile->under && !profile->under_is_span && !metric->applies_under &&
+	    !metric->narrows_host_total)
 		return (HostTotal){ metric_total(profile, metric), profile->hosts->len > 1 };
 	return metric->host_total(profile, metric, host);
 }

@@ -34,6 +34,7 @@ typedef enum {
 typedef struct {
 	Coverage coverage;
 	uint64_t total;     /* metric_accuracy() fills this in. It ignores --under. */
+	bool is_part;       /* --under names a span, and @total has only what lies in that. */
 	uint64_t tick_ns;   /* The time that a sample stands for, if a clock took the samples. */
 	uint64_t interval;  /* The mean bytes between samples, if they were taken by size. */
 	bool is_unknown;    /* So much is missing that the total is not even an estimate. */

@@ -63,8 +63,9 @@ typedef struct {
 	const char *to_time;
 	int64_t from_unix_ns;
 	int64_t to_unix_ns;
-	const char *under; /* Only the time inside this function counts. */
-	/* Each of these three lists ends with NULL, or is NULL. */
+	const char *under; /* Only the time inside this function or span counts. */
+	/* Each of these four lists ends with NULL, or is NULL. */
+	const char *const *spans;          /* The values of --span. */
 	const char *const *libraries;      /* More files in which to look for that function. */
 	const char *const *idle;           /* Waits under these functions are idle. */
 	const char *const *not_idle;       /* Waits under these never are. */
@@ -103,6 +104,8 @@ struct Profile {
 	Selection selection;
 	/* The selection's functions, looked up before the subjects' finish() hooks run. */
 	Scope *under; /* It is NULL without --under. */
+	/* --under names a span. It is set before any image is read, and their filters apply it. */
+	bool under_is_span;
 	GPtrArray *idle_scopes;
 	GPtrArray *not_idle_scopes;
 	bool has_selected_thread; /* Some weft:thread event matches the selection's thread. */

@@ -74,13 +74,14 @@ static char *describe_absence(Scope *scope, GList *binaries)
 	return g_string_free(text, false);
 }
 
-static Scope *scope_new(const Profile *profile, const char *function)
+static Scope *scope_new(const Profile *profile, const char *function, bool is_span)
 {
 	g_autoptr(GList) binaries = symbols_binaries(profile->symbols);
 	Scope *scope = g_new0(Scope, 1);
 
 	scope->profile = profile;
 	scope->function = function;
+	scope->is_span = is_span;
 	scope->symbol_only = g_hash_table_new(NULL, NULL);
 	scope->relations = g_hash_table_new(NULL, NULL);
 	scope->stacks = g_hash_table_new(NULL, NULL);
@@ -90,7 +91,8 @@ static Scope *scope_new(const Profile *profile, const char *function)
 		scope->not_found = g_strdup_printf(
 			"no process was recorded, so nothing is known of %s", function);
 	/* The system's binaries come last: their debug files are large, and may need a download. */
-	else if (!search_all(scope, binaries, false) && !search_all(scope, binaries, true))
+	else if (!is_span && !search_all(scope, binaries, false) &&
+		 !search_all(scope, binaries, true))
 		scope->not_found = describe_absence(scope, binaries);
 	return scope;
 }
@@ -98,7 +100,7 @@ static Scope *scope_new(const Profile *profile, const char *function)
 static void add_scopes(const Profile *profile, const char *const *functions, GPtrArray *scopes)
 {
 	for (; functions && *functions; functions++)
-		g_ptr_array_add(scopes, scope_new(profile, *functions));
+		g_ptr_array_add(scopes, scope_new(profile, *functions, false));
 }
 
 bool scopes_look_up(Profile *profile, GError **error)
@@ -111,7 +113,7 @@ bool scopes_look_up(Profile *profile, GError **error)
 				    *library);
 	}
 	if (selection->under)
-		profile->under = scope_new(profile, selection->under);
+		profile->under = scope_new(profile, selection->under, profile->under_is_span);
 	add_scopes(profile, selection->idle, profile->idle_scopes);
 	add_scopes(profile, selection->not_idle, profile->not_idle_scopes);
 	return true;
@@ -249,7 +251,7 @@ Relation scope_classify(Scope *scope, const Stack *stack, StackSource source)
 {
 	bool unwound = source != STACKS_INSTRUMENTED;
 
-	if (scope_is_in_stack(scope, stack))
+	if (scope->is_span || scope_is_in_stack(scope, stack))
 		return RELATION_UNDER;
 	if (stack->frames[0]->is_state)
 		return scope_classify(scope, stacks_from(scope->profile->stacks, stack, 1),

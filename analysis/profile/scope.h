@@ -14,6 +14,8 @@
 struct Scope {
 	const Profile *profile;
 	const char *function;
+	/* The name is a span's. The subjects have then counted only what lies under it. */
+	bool is_span;
 	char *not_found; /* Says why the function was not found. NULL if it was. */
 	bool is_absent;  /* It was not found although every binary could be read. */
 	Binary *binary;  /* The first binary that has the function. */

@@ -9,6 +9,7 @@
 #include "analysis/symbols/symbols.h"
 
 /* These labels are the names of frames that stand for no code. */
+#define LABEL_LTTNG "[lttng]" /* It stands for liblttng-ust's own waits. */
 #define LABEL_NO_STACK "[no stack]"
 #define LABEL_NOT_SAMPLED "[not sampled]" /* No stack was taken, so none was lost. */
 #define LABEL_TRUNCATED "[truncated]"

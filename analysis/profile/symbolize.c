@@ -1,5 +1,8 @@
 #include "analysis/profile/symbolize.h"
 
+static const char *const lttng_libraries[] = { "liblttng-ust.so", "liblttng-ust-common.so",
+					       "liblttng-ust-tracepoint.so", NULL };
+
 bool location_is_tracer(Location location)
 {
 	if (!location.binary)
@@ -8,6 +11,60 @@ bool location_is_tracer(Location location)
 	g_autofree char *name = g_path_get_basename(binary_path(location.binary));
 
 	return g_str_has_prefix(name, "liblttng-ust") || g_str_has_prefix(name, "libweft-");
+}
+
+static bool module_is_any(const Module *module, const char *const *prefixes)
+{
+	const char *slash = module ? strrchr(module->path, '/') : NULL;
+
+	for (; slash && *prefixes; prefixes++) {
+		if (g_str_has_prefix(slash + 1, *prefixes))
+			return true;
+	}
+	return false;
+}
+
+static bool has_lttng(const Image *image)
+{
+	for_each_value(const Module *, module, image->modules) {
+		if (module_is_any(module, lttng_libraries))
+			return true;
+	}
+	return false;
+}
+
+/* The program's code can run inside liblttng-ust's, in a signal handler, so the innermost decides.
+ */
+static bool is_called_by_lttng(const Image *image, const RawStack *raw)
+{
+	static const char *const helpers[] = { "libc.so", "ld-linux", "libweft-", NULL };
+	static const char *const numa[] = { "libnuma.so", NULL };
+	bool is_in_numa = false;
+
+	for (size_t i = 0; i < raw->depth; i++) {
+		const Module *module = image_module(image, raw->frames[i].module);
+
+		if (module_is_any(module, numa))
+			is_in_numa = true;
+		else if (!module_is_any(module, helpers))
+			return module_is_any(module, lttng_libraries);
+	}
+	/* liblttng-ust brings libnuma along, whose constructor allocates. */
+	return is_in_numa && has_lttng(image);
+}
+
+bool stack_is_lttngs(const Image *image, uint32_t id)
+{
+	enum {
+		OWNER_UNKNOWN,
+		OWNER_PROGRAM,
+		OWNER_LTTNG
+	};
+	RawStack *raw = (RawStack *)image_stack(image, id);
+
+	if (raw && raw->owner == OWNER_UNKNOWN)
+		raw->owner = is_called_by_lttng(image, raw) ? OWNER_LTTNG : OWNER_PROGRAM;
+	return raw && raw->owner == OWNER_LTTNG;
 }
 
 static bool is_in_libc(Location location)

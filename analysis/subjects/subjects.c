@@ -7,6 +7,7 @@
 #include "analysis/subjects/locks/holder-activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/subjects/path/path-profile.h"
+#include "analysis/subjects/spans/spans-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/waits/contention.h"
@@ -19,17 +20,9 @@
  * is last because the others add to it.
  */
 const Subject *const all_subjects[] = {
-	&contention_subject,
-	&lock_subject,
-	&activity_subject,
-	&holder_activity_subject,
-	&heap_subject,
-	&calls_subject,
-	&cpu_subject,
-	&threads_subject,
-	&path_subject,
-	&timeline_subject,
-	NULL,
+	&contention_subject, &lock_subject,  &activity_subject, &holder_activity_subject,
+	&heap_subject,       &calls_subject, &cpu_subject,      &threads_subject,
+	&path_subject,       &spans_subject, &timeline_subject, NULL,
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(all_subjects) <= SUBJECTS_MAX);

@@ -52,12 +52,18 @@ static const LockName *cached_lock(const Timeline *timeline, const LockStats *st
 static void emit(const Timeline *timeline, TimelineEvent *event)
 {
 	event->zero_ns = timeline->image->profile->began_ns;
+	event->is_in_span = timeline->image->profile->under_is_span;
 	if (!(timeline->listener->kinds & TIMELINE_BIT(event->kind)))
 		return;
 	if (timeline->backlog)
 		backlog_add(timeline->backlog, event);
 	else
 		timeline->listener->on_event(event, timeline->listener->data);
+}
+
+static bool is_in_span(const struct thread_timeline *thread, uint64_t time)
+{
+	return filter_has_span(&thread->timeline->image->filter, thread->name.tid, time);
 }
 
 static TimelineEvent describe(const struct thread_timeline *thread, TimelineEventKind kind,
@@ -128,6 +134,8 @@ static void read_call(void *owner, const void *pointer)
 			close_call(thread, call.time, entry->unfinished);
 		return;
 	}
+	if (!thread->calls->len && !is_in_span(thread, call.time))
+		return;
 	g_array_append_val(thread->calls, call);
 	thread_timeline_catch_up(thread, call.time);
 }
@@ -138,7 +146,7 @@ static void read_heap(void *owner, const void *pointer)
 	struct thread_timeline *thread = owner;
 	TimelineEvent event = describe(thread, entry->kind, entry->time);
 
-	if (!thread->selected)
+	if (!thread->selected || !is_in_span(thread, entry->time))
 		return;
 	thread_timeline_catch_up(thread, entry->time);
 	if (entry->kind == TIMELINE_ALLOCATION || entry->stack)
@@ -205,7 +213,7 @@ static void read_blocking(void *owner, const void *entry)
 	struct thread_timeline *thread = owner;
 	TimelineEvent event = describe(thread, TIMELINE_BLOCKING, call->from);
 
-	if (!thread->selected)
+	if (!thread->selected || !is_in_span(thread, call->to))
 		return;
 	thread_timeline_catch_up(thread, call->to);
 	event.duration_ns = call->to - call->from;
@@ -213,6 +221,28 @@ static void read_blocking(void *owner, const void *entry)
 	event.lock = call->object;
 	event.lock_kind = call->kind;
 	event.timed_out = call->timed_out;
+	emit(thread->timeline, &event);
+}
+
+static void read_span(void *owner, const void *pointer)
+{
+	const struct queued_span *entry = pointer;
+	struct thread_timeline *thread = owner;
+	const Image *image = thread->timeline->image;
+	bool is_whole = entry->span.kind == SPAN_WHOLE;
+	uint64_t from = entry->time - MIN(span_length(&entry->span), entry->time);
+	TimelineEvent event = describe(thread, is_whole ? TIMELINE_SPAN : TIMELINE_MARK,
+				       filter_clip(&image->filter, from));
+
+	if (!thread->selected || entry->time < image->filter.from || from > image->filter.to ||
+	    !is_in_span(thread, from))
+		return;
+	thread_timeline_catch_up(thread, entry->time);
+	event.duration_ns =
+		filter_clip(&image->filter, entry->time) - filter_clip(&image->filter, from);
+	event.unfinished = entry->time > image->filter.to;
+	event.profile = image->profile;
+	event.span = entry->span;
 	emit(thread->timeline, &event);
 }
 
@@ -241,6 +271,7 @@ struct thread_timeline *thread_timeline_get(Timeline *timeline, int32_t tid)
 			{ sizeof(Interval), read_lock, thread, .rank = QUEUE_LOCKS },
 			{ sizeof(BlockingCall), read_blocking, thread, .rank = QUEUE_BLOCKING },
 			{ sizeof(RawTimelineEvent), read_heap, thread, .rank = QUEUE_HEAP },
+			{ sizeof(struct queued_span), read_span, thread, .rank = QUEUE_SPANS },
 			{ sizeof(struct queued_call), read_call, thread, .rank = QUEUE_CALLS },
 		},
 		.calls = g_array_new(false, false, sizeof(struct open_call)),

@@ -15,6 +15,7 @@ enum {
 	QUEUE_LOCKS,
 	QUEUE_BLOCKING,
 	QUEUE_HEAP,
+	QUEUE_SPANS,
 	QUEUE_CALLS,
 	QUEUES
 };
@@ -25,6 +26,11 @@ struct queued_call {
 	const Frame *frame;
 	bool is_exit;
 	bool unfinished;
+};
+
+struct queued_span {
+	uint64_t time; /* When it ended. */
+	Span span;
 };
 
 struct thread_timeline {
@@ -47,6 +53,7 @@ typedef struct Timeline {
 	GHashTable *threads; /* By tid. It has only threads with entries or open calls. */
 	struct thread_timeline *last_thread;
 	size_t entries;
+	SpanCursor spans;
 	LateSweep *advance; /* These two are set if the image uses shared locks. */
 	void *shared;
 	Backlog *backlog; /* The backlog of shared locks. The image that sweeps them owns it. */

@@ -103,7 +103,7 @@ static void enter(const TimelineLimits *limits, struct thread *thread, const Tim
 {
 	if (limits->depth && thread->calls->len == limits->depth)
 		thread->too_deep++;
-	else if (!limits->function || thread->calls->len ||
+	else if (!limits->function || event->is_in_span || thread->calls->len ||
 		 is_named(event->frame, limits->function))
 		g_array_append_vals(thread->calls,
 				    &(struct open_call){ event->time_ns, event->frame }, 1);
@@ -148,7 +148,7 @@ void timeline_filter_add(TimelineFilter *filter, const TimelineEvent *event)
 		count_short(&filter->counts, event);
 	else if (event->kind == TIMELINE_HOLD)
 		filter->read(event, 0, false, filter->data);
-	else if (!filter->limits.function || thread->calls->len ||
+	else if (!filter->limits.function || event->is_in_span || thread->calls->len ||
 		 has_function(event, filter->limits.function))
 		pass(filter, thread, event, false);
 }

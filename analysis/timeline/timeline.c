@@ -85,6 +85,25 @@ static void add_blocking_call(const BlockingCall *call, void *data)
 		*(BlockingCall *)append(timeline, call->tid, QUEUE_BLOCKING) = cut;
 }
 
+static void add_span(const Span *span, void *data)
+{
+	Timeline *timeline = data;
+
+	*(struct queued_span *)append(timeline, span->tid, QUEUE_SPANS) =
+		(struct queued_span){ (uint64_t)span->to_ns - (uint64_t)timeline->image->origin_ns,
+				      *span };
+}
+
+/* The application's events reach the trace before weft's, so they have waited in the store. */
+static void add_spans(Timeline *timeline, uint64_t time)
+{
+	const Image *image = timeline->image;
+
+	if (!image->is_shared &&
+	    (timeline_wants(image, TIMELINE_SPAN) || timeline_wants(image, TIMELINE_MARK)))
+		spans_read(image, &timeline->spans, time, add_span, timeline);
+}
+
 static Timeline *timeline_of(const Image *image)
 {
 	return image_state(image, &timeline_subject);
@@ -162,6 +181,7 @@ static void release(Image *image, uint64_t watermark)
 	    (uint64_t)timeline_epoch_ns(timeline, watermark) - (uint64_t)image->process->began_ns <
 		    CLASSIC_DELAY_NS)
 		return;
+	add_spans(timeline, watermark - 1);
 	emit_through(timeline, watermark - 1, watermark - 1);
 	if (timeline->shared)
 		timeline->advance(timeline->shared, watermark);
@@ -175,6 +195,7 @@ static void finish_image(Image *image, uint64_t time)
 
 	if (!timeline)
 		return;
+	add_spans(timeline, time);
 	emit_through(timeline, UINT64_MAX, time);
 	for_each_value(struct thread_timeline *, thread, timeline->threads)
 		thread_timeline_finish(thread, time);

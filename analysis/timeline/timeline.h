@@ -3,10 +3,10 @@
  * and the page. The subjects add events as they read. The timeline keeps them until a watermark,
  * names them, and emits them to the selection's listener.
  *
- * One process's events come in the order of their times, except that a wait, a blocking call or a
- * hold comes when it ends. Otherwise memory would not be bounded. A waiting thread does nothing
- * else, so the wait is still in order among its own thread's events. Processes are merged only
- * roughly.
+ * One process's events come in the order of their times, except that a wait, a blocking call, a
+ * hold or a span comes when it ends. Otherwise memory would not be bounded. A waiting thread does
+ * nothing else, so the wait is still in order among its own thread's events. Processes are merged
+ * only roughly.
  *
  * Every entry gets its exit, innermost first. A call, wait or hold that reaches outside the
  * selected time is cut to it. The holds are those that kept a selected thread waiting, whoever made
@@ -14,7 +14,7 @@
  */
 #pragma once
 
-#include "analysis/profile/subject.h"
+#include "analysis/activity/spans.h"
 
 typedef enum {
 	TIMELINE_ENTER,
@@ -25,6 +25,9 @@ typedef enum {
 	/* A hold that kept somebody waiting. Its time is when it, or else the wait, began. */
 	TIMELINE_HOLD,
 	TIMELINE_BLOCKING, /* A long blocking call. Its time is when it began. */
+	TIMELINE_SPAN,     /* A span, on the thread that ended it. Its time is when it began. */
+	/* One of the application's events that begins a span, or that belongs to none. */
+	TIMELINE_MARK,
 } TimelineEventKind;
 
 /* An event as a subject adds it. Its time is on the image's monotonic clock. */
@@ -69,13 +72,17 @@ typedef struct {
 	bool sampled; /* Only some blocks are recorded, and @live_bytes is an estimate. */
 	bool timed_out;
 	bool unfinished; /* The end of the call, wait or hold was not seen. */
+	bool is_in_span; /* --under names a span, and the timeline has applied it already. */
+	/* For a span or a mark. With these, span_describe() and span_fields() give its text. */
+	const Profile *profile;
+	Span span;
 } TimelineEvent;
 
 /* Returns the time by which the event is sorted. */
 static inline int64_t timeline_event_end_ns(const TimelineEvent *event)
 {
 	bool lasts = event->kind == TIMELINE_WAIT || event->kind == TIMELINE_HOLD ||
-		     event->kind == TIMELINE_BLOCKING;
+		     event->kind == TIMELINE_BLOCKING || event->kind == TIMELINE_SPAN;
 
 	return (int64_t)((uint64_t)event->time_ns + (lasts ? event->duration_ns : 0));
 }

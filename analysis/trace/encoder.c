@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/trace/payload-encoder.h"
+#include "analysis/trace/trace.h"
 #include "config.h"
 
 /* LTTng's count of discarded events can run backwards, which reads as some 2^63 events. */
@@ -27,6 +29,7 @@ struct encoded_class {
 /* A child decodes one set of traces and then exits, so none of this is ever freed. */
 static GHashTable *classes; /* bt_event_class -> struct encoded_class */
 static GString *body;       /* The body of the message that is being built. */
+static GString *payload;
 
 /* Adds @size bytes to the body, padded with zeroes to a multiple of 8. Returns where they begin. */
 static void *extend_body(size_t size)
@@ -52,6 +55,7 @@ void encoder_init(void)
 {
 	classes = g_hash_table_new(NULL, NULL);
 	body = g_string_new(NULL);
+	payload = g_string_new(NULL);
 }
 
 void encoder_put_text(Decoder *decoder, enum trace_message_kind kind, const char *text)
@@ -62,13 +66,16 @@ void encoder_put_text(Decoder *decoder, enum trace_message_kind kind, const char
 	send_body(decoder, kind);
 }
 
-/* Only weft's and LTTng-UST's own events have fields that the analysis reads. */
-static bool is_ours(const bt_event_class *class)
+static bool is_applications(const bt_event_class *class)
 {
 	const char *name = bt_event_class_get_name(class);
 
-	return name && (g_str_has_prefix(name, "weft:") || g_str_has_prefix(name, "lttng_ust_")) &&
-	       !g_str_has_prefix(name, "lttng_ust_trace");
+	return name && event_is_from_application(name);
+}
+
+static bool is_ours(const bt_event_class *class)
+{
+	return bt_event_class_get_name(class) && !is_applications(class);
 }
 
 static bool has_type(const bt_field_class *class, bt_field_class_type type)
@@ -187,11 +194,14 @@ static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 	add_string(strings, boot_id);
 	if (is_ours(raw)) {
 		add_fields(class, 0, bt_event_class_borrow_payload_field_class_const(raw), strings);
-		add_fields(
-			class, 1,
-			bt_stream_class_borrow_event_common_context_field_class_const(stream_class),
-			strings);
+	} else {
+		g_array_append_vals(class->fields, &(struct field){ .type = FIELD_PAYLOAD }, 1);
+		g_string_append_c(strings, FIELD_PAYLOAD);
+		add_string(strings, FIELD_PAYLOAD_NAME);
 	}
+	add_fields(class, 1,
+		   bt_stream_class_borrow_event_common_context_field_class_const(stream_class),
+		   strings);
 	add_string(strings, "");
 	memcpy(extend_body(sizeof origin_ns), &origin_ns, sizeof origin_ns);
 	memcpy(extend_body(strings->len), strings->str, strings->len);
@@ -230,8 +240,21 @@ static union field_value add_numbers(const bt_field *array, bool is_signed)
 	return value;
 }
 
+static union field_value add_payload(const bt_field *structure)
+{
+	payload_encode(structure, payload);
+
+	union field_value value = { .offset = body->len, .size = payload->len };
+
+	memcpy(extend_body(payload->len), payload->str, payload->len);
+	return value;
+}
+
 static union field_value add_value(const struct field *field, const bt_field *scope)
 {
+	if (field->type == FIELD_PAYLOAD)
+		return add_payload(scope);
+
 	const bt_field *raw =
 		bt_field_structure_borrow_member_field_by_index_const(scope, field->index);
 
@@ -289,38 +312,74 @@ static void put_event(Decoder *decoder, const bt_message *message)
 	send_body(decoder, TRACE_MESSAGE_EVENT);
 }
 
-/* Discards are reported only for a channel that has some of our events. */
-static void put_discarded(Decoder *decoder, const bt_stream *stream, uint64_t count)
+static bool stream_has(const bt_stream *stream, bool (*matches)(const bt_event_class *class))
 {
 	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
 
 	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++) {
-		if (is_ours(bt_stream_class_borrow_event_class_by_index_const(class, i))) {
-			memcpy(extend_body(sizeof count), &count, sizeof count);
-			send_body(decoder, TRACE_MESSAGE_DISCARDED);
-			return;
-		}
+		if (matches(bt_stream_class_borrow_event_class_by_index_const(class, i)))
+			return true;
 	}
+	return false;
+}
+
+/* Whose events were discarded is known only from the channel. @until may be NULL. */
+static void put_discarded(Decoder *decoder, const bt_stream *stream, uint64_t count,
+			  const bt_clock_snapshot *until)
+{
+	TraceDrop drop = { .count = count };
+
+	if (stream_has(stream, is_ours)) {
+		memcpy(extend_body(sizeof count), &count, sizeof count);
+		send_body(decoder, TRACE_MESSAGE_DISCARDED);
+	}
+	if (!stream_has(stream, is_applications))
+		return;
+	if (until && bt_clock_snapshot_get_ns_from_origin(until, &drop.until_ns) != 0)
+		bt_current_thread_clear_error();
+	memcpy(extend_body(sizeof drop), &drop, sizeof drop);
+	send_body(decoder, TRACE_MESSAGE_DROPPED);
+}
+
+static void put_discarded_events(Decoder *decoder, const bt_message *message)
+{
+	const bt_stream *stream = bt_message_discarded_events_borrow_stream_const(message);
+	const bt_clock_snapshot *until = NULL;
+	uint64_t count = 0;
+
+	if (!bt_message_discarded_events_get_count(message, &count) ||
+	    count > DISCARDED_PLAUSIBLE_MAX)
+		count = 0;
+	if (bt_stream_class_discarded_events_have_default_clock_snapshots(
+		    bt_stream_borrow_class_const(stream)))
+		until = bt_message_discarded_events_borrow_end_default_clock_snapshot_const(
+			message);
+	put_discarded(decoder, stream, count, until);
+}
+
+static void put_discarded_packets(Decoder *decoder, const bt_message *message)
+{
+	const bt_stream *stream = bt_message_discarded_packets_borrow_stream_const(message);
+	const bt_clock_snapshot *until = NULL;
+
+	if (bt_stream_class_discarded_packets_have_default_clock_snapshots(
+		    bt_stream_borrow_class_const(stream)))
+		until = bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(
+			message);
+	put_discarded(decoder, stream, 0, until);
 }
 
 void encoder_put(Decoder *decoder, const bt_message *message)
 {
-	uint64_t count = 0;
-
 	switch (bt_message_get_type(message)) {
 	case BT_MESSAGE_TYPE_EVENT:
 		put_event(decoder, message);
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-		if (!bt_message_discarded_events_get_count(message, &count) ||
-		    count > DISCARDED_PLAUSIBLE_MAX)
-			count = 0;
-		put_discarded(decoder, bt_message_discarded_events_borrow_stream_const(message),
-			      count);
+		put_discarded_events(decoder, message);
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		put_discarded(decoder, bt_message_discarded_packets_borrow_stream_const(message),
-			      0);
+		put_discarded_packets(decoder, message);
 		break;
 	default:
 		break;

@@ -107,6 +107,15 @@ static size_t find_bytes(const EventClass *class, const char *name, enum field_t
 	return value.size;
 }
 
+Payload event_payload(const Event *event)
+{
+	Payload payload = { "", 0 };
+
+	payload.size = find_bytes(event->raw, FIELD_PAYLOAD_NAME, FIELD_PAYLOAD, &payload.bytes);
+	payload.size = MIN(payload.size, PAYLOAD_SIZE_MAX);
+	return payload;
+}
+
 bool event_has(const Event *event, const char *field)
 {
 	return find(event->raw, field) >= 0;

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analysis/trace/payload.h"
+
 typedef struct {
 	const void *raw; /* Private to the functions below. */
 	GQuark name;
@@ -18,6 +20,16 @@ typedef struct {
 	uint64_t timestamp; /* On the host's monotonic clock, as weft's own times are. */
 	int64_t origin_ns;  /* The time from the Unix epoch to that clock's zero. */
 } Event;
+
+/* Whether events of this name are the application's own, and not weft's or LTTng-UST's. */
+static inline bool event_is_from_application(const char *name)
+{
+	return !g_str_has_prefix(name, "weft:") &&
+	       (!g_str_has_prefix(name, "lttng_ust_") || g_str_has_prefix(name, "lttng_ust_trace"));
+}
+
+/* Returns the fields of such an event. The functions below find only its contexts. */
+Payload event_payload(const Event *event);
 
 bool event_has(const Event *event, const char *field);
 

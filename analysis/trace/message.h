@@ -13,6 +13,7 @@ enum trace_message_kind {
 	TRACE_MESSAGE_CLASS,     /* A struct message_class. Classes are numbered from 0. */
 	TRACE_MESSAGE_EVENT,     /* A struct message_event. */
 	TRACE_MESSAGE_DISCARDED, /* The number of events that LTTng dropped, or 0 if unknown. */
+	TRACE_MESSAGE_DROPPED,   /* A TraceDrop. */
 	TRACE_MESSAGE_DAMAGE,    /* A string: why a part of the trace cannot be read. */
 	TRACE_MESSAGE_ERROR,     /* A string: why nothing can be read. */
 };
@@ -26,8 +27,12 @@ enum field_type {
 	FIELD_NUMBER = 'n',
 	FIELD_STRING = 's',
 	FIELD_NUMBERS = 'a',
+	FIELD_PAYLOAD = 'p', /* All the fields of one of the application's events. See payload.h. */
 	FIELD_OTHER = 'o',
 };
+
+/* No field of a real event can have this name. */
+#define FIELD_PAYLOAD_NAME "*"
 
 /*
  * Describes a class of events. The strings are the event's name, the host's name, the boot id, and

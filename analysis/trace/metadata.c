@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/trace/folder.h"
 #include "config.h"
 
 /* Up to 2.13, LTTng wraps the metadata's text in packets that begin with this number. */
@@ -112,6 +113,27 @@ bool metadata_is_empty(const char *trace)
 	struct stat status;
 
 	return stat(path, &status) == 0 && status.st_size == 0;
+}
+
+bool metadata_mentions(const char *const *folders, const char *text)
+{
+	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
+
+	for (; *folders; folders++)
+		folder_find_traces(*folders, traces);
+	for (unsigned i = 0; i < traces->len; i++) {
+		g_autofree char *path = g_build_filename(traces->pdata[i], "metadata", NULL);
+		g_autofree char *contents = NULL;
+		struct stat status;
+		size_t size;
+
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    status.st_size <= METADATA_MIB_MAX << 20 &&
+		    g_file_get_contents(path, &contents, &size, NULL) &&
+		    memmem(contents, size, text, strlen(text)))
+			return true;
+	}
+	return false;
 }
 
 /* Looks for the members of struct packet, in order, by the names that LTTng gives them. */

@@ -20,5 +20,8 @@ char *metadata_environment(const char *trace, const char *key);
 /* The metadata is empty until LTTng first writes it, which may be only when the session stops. */
 bool metadata_is_empty(const char *trace);
 
+/* Whether the metadata of any trace under @folders, which is NULL-terminated, contains @text. */
+bool metadata_mentions(const char *const *folders, const char *text);
+
 /* Returns whether the streams have LTTng's own packet layout, which a converted trace may lack. */
 bool metadata_is_from_lttng(const char *trace);

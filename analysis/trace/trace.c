@@ -74,6 +74,12 @@ static bool deliver(struct reader *reader, struct message_header header, const v
 		if (reader->sink->discarded)
 			reader->sink->discarded(reader->sink->data, *(const uint64_t *)body);
 		return true;
+	case TRACE_MESSAGE_DROPPED:
+		if (header.size < sizeof(TraceDrop))
+			return refuse_message(reader);
+		if (reader->sink->dropped)
+			reader->sink->dropped(reader->sink->data, body);
+		return true;
 	case TRACE_MESSAGE_DAMAGE:
 		reader->damage = g_strndup(body, header.size);
 		return false;

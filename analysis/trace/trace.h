@@ -10,14 +10,24 @@
 #include "analysis/error.h"
 #include "analysis/trace/event.h"
 
+/* Events that LTTng dropped from a channel that has some of the application's. */
+typedef struct {
+	uint64_t count; /* It is 0 if the trace has no plausible number. */
+	/* The end of the packet that reports them, since the Unix epoch. It is 0 if it is unknown.
+	 */
+	int64_t until_ns;
+} TraceDrop;
+
 typedef struct {
 	/* Returns false, with the error set, to stop reading. */
 	bool (*event)(void *data, const Event *event, GError **error);
-	/* LTTng dropped events. @count is 0 if the trace has no plausible number. May be NULL. */
+	/* LTTng dropped events that may be weft's. @count is as in a TraceDrop. May be NULL. */
 	void (*discarded)(void *data, uint64_t count);
 	/* A part of the trace cannot be decoded. The events so far are valid. May be NULL. */
 	void (*damaged)(void *data, const char *reason);
 	void *data;
+	/* It is called before the events of that packet. May be NULL. */
+	void (*dropped)(void *data, const TraceDrop *drop);
 } TraceSink;
 
 /* Reads every trace found under @folders, which is NULL-terminated. */

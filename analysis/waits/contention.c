@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "analysis/profile/symbolize.h"
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
@@ -48,7 +49,9 @@ void sweep_begin_wait(Contention *contention, struct thread *thread, struct lock
 			  .retakes = record_is_retake(record) };
 
 	waiter.left_out = record->flags & RECORD_LEFT_OUT ||
-			  !filter_has_thread(contention->filter, thread->name);
+			  !filter_has_thread(contention->filter, thread->name) ||
+			  !filter_has_span(contention->filter, thread->name->tid, record->time) ||
+			  (contention->image && stack_is_lttngs(contention->image, record->stack));
 	if (!waiter.reader)
 		lock->writer_arrived = record->time;
 	thread->wait = (struct wait){
@@ -370,6 +373,7 @@ Contention *contention_of(Image *image)
 
 static void begin_image(Image *image)
 {
+	contention_of(image)->image = image;
 	contention_of(image)->began = image->began;
 }
 

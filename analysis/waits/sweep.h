@@ -111,7 +111,8 @@ struct Contention {
 	GHashTable *locks; /* By address. */
 	ThreadTable *threads;
 	const Filter *filter;
-	uint64_t began; /* A wait that began before this piece of the trace counts from here. */
+	const Image *image; /* It may be NULL. */
+	uint64_t began;     /* A wait that began before this piece of the trace counts from here. */
 	uint64_t last_checkpoint;
 	uint64_t last_checkpoint_unclipped;
 	GArray *holds; /* Thread records: the holds in the last checkpoint. */

@@ -1,5 +1,6 @@
 #include "cli/options/baseline.h"
 
+#include "analysis/subjects/spans/span-rule.h"
 #include "analysis/writer/plain-text.h"
 #include "cli/options/input-path.h"
 
@@ -10,8 +11,17 @@ bool baseline_check_under(const Summary *baseline, const char *function, GError 
 		    baseline->path, baseline->under);
 }
 
-static Summary *read_summary(const char *name, const char *function, GError **error)
+bool baseline_check_span(const Summary *baseline, const char *span, GError **error)
 {
+	return baseline->under ||
+	       fail(error,
+		    "%s does not say what lies in the span %s; save it with the same --span and --under",
+		    baseline->path, span);
+}
+
+static Summary *read_summary(const char *name, const Input *filters, GError **error)
+{
+	const char *function = input_under(filters);
 	g_autoptr(Summary) summary = summary_read(input_path_find(name)->path, error);
 
 	if (!summary)
@@ -21,6 +31,9 @@ static Summary *read_summary(const char *name, const char *function, GError **er
 		part->path = g_utf8_make_valid(name, -1);
 	}
 	if (function && !baseline_check_under(summary, function, error))
+		return NULL;
+	if (span_rules_define((const char *const *)filters->spans, function) &&
+	    !baseline_check_span(summary, function, error))
 		return NULL;
 	if (function && !summary->under)
 		summary_narrow(summary, function);
@@ -45,7 +58,7 @@ Summary *baseline_load(const char *path, const Input *filters, GError **error)
 	if (!input_check_functions(&input, error) || !input_open(&input, NULL, NULL, error))
 		return NULL;
 	if (!input_is_trace(path))
-		return read_summary(path, input_under(filters), error);
+		return read_summary(path, filters, error);
 
 	g_autoptr(Profile) profile = input_load(&input, error);
 

@@ -17,5 +17,8 @@ bool baseline_check_filters(const Summary *baseline, const char *selection, GErr
 /* Fails if the baseline was narrowed to another function than @function, which may be NULL. */
 bool baseline_check_under(const Summary *baseline, const char *function, GError **error);
 
+/* Fails unless it was made with --under, because it cannot be narrowed to a span afterwards. */
+bool baseline_check_span(const Summary *baseline, const char *span, GError **error);
+
 /* Fails unless both have the same filters, and one of them has the function of --under. */
 bool baseline_check_pair(const Summary *before, const Summary *after, GError **error);

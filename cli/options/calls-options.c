@@ -121,7 +121,7 @@ static bool apply_under(const Profile *profile, GError **error)
 {
 	static char *under[2];
 
-	if (!profile->selection.under || !calls_profile(profile))
+	if (!profile->selection.under || profile->under_is_span || !calls_profile(profile))
 		return true;
 	if (view.include)
 		return fail_usage(error, "choose one of --under and --include");

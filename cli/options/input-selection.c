@@ -1,6 +1,7 @@
 /* Turns the options that choose a part of a trace into a selection, and back into words. */
 #include "analysis/export/export.h"
 #include "analysis/profile/wall-clock.h"
+#include "analysis/subjects/spans/span-rule.h"
 #include "analysis/trace/session-name.h"
 #include "cli/options/console.h"
 #include "cli/options/input.h"
@@ -14,6 +15,12 @@ static bool has_empty_name(char **functions)
 
 bool input_check_functions(const Input *input, GError **error)
 {
+	for (char **text = input->spans; text && *text; text++) {
+		g_autoptr(SpanRule) rule = span_rule_parse(*text, error);
+
+		if (!rule)
+			return false;
+	}
 	if (input->under && (!*input->under[0] || input->under[1]))
 		return fail_usage(error, "--under takes one function; run weft once for each");
 	return !(has_empty_name(input->idle) || has_empty_name(input->not_idle)) ||
@@ -23,6 +30,7 @@ bool input_check_functions(const Input *input, GError **error)
 Selection input_select_functions(const Input *input)
 {
 	return (Selection){ .under = input_under(input),
+			    .spans = (const char *const *)input->spans,
 			    .libraries = (const char *const *)input->libraries,
 			    .idle = (const char *const *)input->idle,
 			    .not_idle = (const char *const *)input->not_idle };
@@ -137,6 +145,7 @@ GStrv input_list_words(const Input *input)
 	add_option(words, "--host", input->host);
 	add_option(words, "--pid", pid);
 	add_option(words, "--thread", input->thread);
+	add_options(words, "--span", input->spans);
 	add_options(words, "--under", input->under);
 	add_option(words, "--from", input->from);
 	add_option(words, "--to", input->to);

@@ -5,6 +5,7 @@
 
 #include "analysis/profile/scope.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/subjects/spans/spans-profile.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
 #include "analysis/writer/plain-text.h"
@@ -18,8 +19,11 @@
 
 static bool check_functions_found(const Input *input, const Profile *profile, GError **error)
 {
+	const char *no_event =
+		input->allows_unknown_function ? NULL : spans_profile(profile)->missing;
 	g_autofree char *missing =
-		scopes_describe_missing(profile, !input->allows_unknown_function);
+		no_event ? g_strdup(no_event)
+			 : scopes_describe_missing(profile, !input->allows_unknown_function);
 	g_autofree char *plain = missing ? plain_text(missing) : NULL;
 
 	return !plain || fail(error, "%s", plain);
@@ -330,6 +334,7 @@ void input_clear(Input *input)
 	g_strfreev(input->folders);
 	g_strfreev(input->symbols);
 	g_strfreev(input->under);
+	g_strfreev(input->spans);
 	g_strfreev(input->libraries);
 	g_strfreev(input->idle);
 	g_strfreev(input->not_idle);

@@ -21,6 +21,7 @@ typedef struct {
 	char *from;
 	char *to;
 	char **under; /* It is a list, so that a second --under gets an error of its own. */
+	char **spans;
 	char **libraries;
 	char **idle;
 	char **not_idle;
@@ -37,7 +38,11 @@ typedef struct {
 	  "Also look for binaries and debug files under this folder; may be repeated", "DIR" }
 #define INPUT_UNDER_OPTION(input) \
 	{ "under", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->under, \
-	  "Only this function and what it calls", "FUNCTION" }
+	  "Only this function and what it calls, or this span", "FUNCTION" }
+#define INPUT_SPAN_OPTION(input) \
+	{ "span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->spans, \
+	  "Pair two of the application's events into spans; may be repeated", \
+	  "NAME=BEGIN,END[,FIELD]" }
 #define INPUT_IDLE_OPTIONS(input) \
 	{ "idle", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->idle, \
 	  "Count the waits under this function as idle; may be repeated", "FUNCTION" }, \
@@ -63,6 +68,7 @@ typedef struct {
 	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
 	  "Only the threads with this id or name", "THREAD" }, \
 	INPUT_UNDER_OPTION(input), \
+	INPUT_SPAN_OPTION(input), \
 	{ "from", 0, 0, G_OPTION_ARG_FILENAME, &(input)->from, \
 	  "Only after this time, such as 1.5s into the trace or 14:03:07", "TIME" }, \
 	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
@@ -85,7 +91,8 @@ bool input_wants_wall_clock(const Input *input);
 /* Returns the options with which another command reads the same part of the same trace. */
 GStrv input_list_words(const Input *input);
 
-/* Fails unless the options that name functions are well formed. input_load() calls this. */
+/* Fails unless the options that name functions and spans are well formed. input_load() calls this.
+ */
 bool input_check_functions(const Input *input, GError **error);
 
 /* Returns a selection that has only those functions. */

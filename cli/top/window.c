@@ -85,7 +85,8 @@ static uint64_t find_first_epoch(const char *const *folders, Piece piece)
 {
 	struct search search = { .piece = piece };
 
-	trace_read(folders, &(TraceSink){ stop_at_epoch, skip_discarded, skip_damage, &search },
+	trace_read(folders,
+		   &(TraceSink){ stop_at_epoch, skip_discarded, skip_damage, .data = &search },
 		   NULL);
 	return search.epoch;
 }

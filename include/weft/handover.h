@@ -1,7 +1,8 @@
 /*
  * The protocol by which a process hands its arena to the collector. The process connects to an
- * abstract socket, sends one greeting together with a sealed memfd, and closes both descriptors. It
- * does not wait for an answer.
+ * abstract socket, sends one greeting together with a sealed memfd, and closes both descriptors.
+ * There is no answer. With --events, the process first waits for the collector to close the
+ * connection, which it does once the session takes the process's own events.
  *
  * Anyone can see the socket's name. The secret is only in the environment, so other users'
  * processes cannot join the recording. The process checks the collector's uid, so it never greets

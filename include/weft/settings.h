@@ -44,6 +44,7 @@ enum waits_mode {
  */
 /* clang-format off */
 #define SETTINGS(X) \
+	X(awaits_collector) /* The process starts only once the session tracks its pid. */ \
 	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) \
 	X(cpu_hz) X(cpu_by_default)
 /* clang-format on */

@@ -1,6 +1,7 @@
 #include "runtime/start/handover.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -17,6 +18,9 @@
 /* A process tries for about a second to greet a collector that has fallen behind. */
 #define GREETING_TRIES 200
 #define GREETING_RETRY_NS (5 * NS_PER_MS)
+
+/* liblttng-ust waits as long for its own daemon. */
+#define AWAIT_LIMIT_S 3
 
 static int close_and_fail(int descriptor)
 {
@@ -71,6 +75,15 @@ static int connect_to_collector(const struct handover_collector *collector)
 	return channel;
 }
 
+static void await_collector(int channel)
+{
+	struct pollfd closing = { .fd = channel, .events = POLLIN };
+	struct timespec limit = { .tv_sec = AWAIT_LIMIT_S };
+
+	/* The system call, unlike libc's function, leaves the remaining time in @limit. */
+	TEMP_FAILURE_RETRY(syscall(SYS_ppoll, &closing, 1, &limit, NULL, 0));
+}
+
 /*
  * A burst of forks can make this fail for a while, in two ways. The kernel refuses a descriptor
  * while the user has more in transit than RLIMIT_NOFILE (ETOOMANYREFS). And a collector that is
@@ -84,6 +97,8 @@ static bool send_to_collector(const struct handover_collector *collector,
 
 	for (int tries = 1; channel >= 0; tries++) {
 		if (sendmsg(channel, message, MSG_NOSIGNAL) >= 0) {
+			if (weft_runtime.settings.awaits_collector)
+				await_collector(channel);
 			close(channel);
 			return true;
 		}

@@ -50,6 +50,29 @@ const char *event_string(const Event *event, const char *field)
 	return strings->pdata[strings->len - 1];
 }
 
+/* The payload has every field of the line, and so the contexts too. */
+Payload event_payload(const Event *event)
+{
+	g_auto(GStrv) words = g_strsplit(event->raw, " ", -1);
+	GString *payload = g_string_new(NULL);
+
+	for (char **word = words; *word; word++) {
+		char *value = strchr(*word, '=');
+
+		if (!value || payload->len + strlen(*word) + 2 > PAYLOAD_SIZE_MAX)
+			continue;
+		*value++ = '\0';
+		g_string_append_printf(payload, "%c%s%c%s%c",
+				       *value == '\'' ? PAYLOAD_TEXT : PAYLOAD_NUMBER, *word, '\0',
+				       value + (*value == '\''), '\0');
+	}
+
+	Payload result = { payload->str, payload->len };
+
+	g_ptr_array_add(strings, g_string_free(payload, false));
+	return result;
+}
+
 size_t event_numbers(const Event *event, const char *field, uint64_t *values, size_t capacity)
 {
 	char *rest = (char *)find(event, field);
@@ -91,6 +114,11 @@ static bool read_line(const char *line, const TraceSink *sink, GError **error)
 	if (g_str_equal(name, "discarded")) {
 		if (sink->discarded)
 			sink->discarded(sink->data, (uint32_t)event.timestamp);
+	} else if (g_str_equal(name, "dropped")) {
+		if (sink->dropped)
+			sink->dropped(sink->data,
+				      &(TraceDrop){ event_number(&event, "count"),
+						    (int64_t)(ORIGIN_NS + event.timestamp) });
 	} else if (g_str_equal(name, "damaged")) {
 		if (sink->damaged)
 			sink->damaged(sink->data, "as the script says");

@@ -41,7 +41,7 @@ LAYERS='
 	analysis/call-graph
 	analysis/waits
 	analysis/activity
-	analysis/timeline
+	analysis/timeline analysis/latency
 	analysis/subjects/locks analysis/subjects/cpu
 	analysis/subjects/heap analysis/subjects/calls
 	analysis/subjects/threads

@@ -106,6 +106,9 @@ static void on_tallies(const Reading *reading)
 
 	if (!open_block(reading, &numbers))
 		return;
+	calls->has_tallies = true;
+	if (reading->image->profile->under_is_span)
+		return;
 	note_source(calls, reading, sampled ? CALLS_FROM_TICK : CALLS_FROM_PROFILE);
 
 	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
@@ -137,7 +140,8 @@ static void apply_step(ImageCalls *calls, ThreadCalls *thread, uint64_t time,
 		       const struct call_step *step)
 {
 	if (step->kind == STEP_OVERHEAD) {
-		if (thread->open_count && filter_has_time(&calls->image->filter, time))
+		if (thread->open_count &&
+		    filter_has_moment(&calls->image->filter, thread->tid, time))
 			thread_calls_top(thread)->cost->overhead_ns += step->ns;
 		return;
 	}
@@ -158,6 +162,8 @@ static void begin_block(ImageCalls *calls, ThreadCalls *thread, uint64_t time, u
 
 	if (thread->may_have_gap && top && (top->path != path || thread->depth != depth))
 		thread_calls_jump(calls, thread, CALL_PATH_NONE, 0);
+	for (size_t i = 0; thread->may_have_gap && i < thread->open_count; i++)
+		thread->open[i].began = 0;
 	thread->may_have_gap = false;
 	thread_calls_advance(calls, thread, time, false);
 	thread_calls_jump(calls, thread, path, depth);

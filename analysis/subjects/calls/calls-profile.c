@@ -1,18 +1,47 @@
 #include "analysis/subjects/calls/calls-profile.h"
 
+static void free_latency(void *latency)
+{
+	latency_clear(latency);
+	g_free(latency);
+}
+
 CallsProfile *calls_profile_new(void)
 {
 	CallsProfile *calls = g_new0(CallsProfile, 1);
 
 	calls->graph = call_graph_new();
 	calls->graph->counts_calls = true;
+	calls->latencies = g_ptr_array_new_with_free_func(free_latency);
+	calls->latency_index = g_hash_table_new(NULL, NULL);
 	return calls;
 }
 
 void calls_profile_free(void *result)
 {
-	call_graph_free(((CallsProfile *)result)->graph);
-	g_free(result);
+	CallsProfile *calls = result;
+
+	g_hash_table_unref(calls->latency_index);
+	g_ptr_array_unref(calls->latencies);
+	call_graph_free(calls->graph);
+	g_free(calls);
+}
+
+GPtrArray *calls_profile_latencies(const CallsProfile *calls)
+{
+	g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+	const char *chosen = calls->graph->view.function;
+	GPtrArray *latencies = g_ptr_array_new();
+
+	for_each_item(const CallRow *, row, calls->graph->tree->rows) {
+		if (!chosen || call_function_matches(row->function, chosen))
+			g_hash_table_add(shown, (void *)row->function);
+	}
+	for_each_item(FunctionLatency *, row, calls->latencies) {
+		if (g_hash_table_contains(shown, row->function))
+			g_ptr_array_add(latencies, row);
+	}
+	return latencies;
 }
 
 const char *calls_profile_mode(const CallsProfile *calls)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/call-graph/call-graph.h"
+#include "analysis/latency/latency.h"
 
 #define PS_PER_NS 1000
 
@@ -13,12 +14,23 @@ typedef enum {
 	CALLS_SOURCES
 } CallsSource;
 
+typedef struct {
+	Latency latency; /* It comes first, so that either pointer gives the other. */
+	const CallFunction *function;
+} FunctionLatency;
+
 typedef struct CallsProfile {
 	CallGraph *graph; /* Its view changes the metrics too. */
 	bool sources[CALLS_SOURCES];
 	uint32_t hook_ps;
 	uint64_t depth_limit; /* These two limits applied while recording. 0 means no limit. */
 	uint64_t shortest_ns;
+	/*
+	 * Of FunctionLatency, for the calls whose entry and exit are in the trace. The function
+	 * whose slowest call exceeds its median by the most comes first.
+	 */
+	GPtrArray *latencies;
+	GHashTable *latency_index; /* The same, by CallFunction. */
 } CallsProfile;
 
 extern const Subject calls_subject;
@@ -36,6 +48,10 @@ void calls_write_json(struct JsonWriter *out, struct json_object *root);
 
 CallsProfile *calls_profile_new(void);
 void calls_profile_free(void *result);
+
+/* Returns the latencies of the functions that the graph's view shows. The caller frees the array.
+ */
+GPtrArray *calls_profile_latencies(const CallsProfile *calls);
 
 /* Returns "profile", "tick", "trace", "classic" or "mixed". */
 const char *calls_profile_mode(const CallsProfile *calls);

@@ -13,10 +13,23 @@ static void lose(Image *image, G_GNUC_UNUSED uint64_t time)
 		thread->may_have_gap = true;
 }
 
+static void note_tallies(Image *image)
+{
+	for_each_item(const Note *, note, image->profile->notes) {
+		if (g_str_equal(note->code, "call-span"))
+			return;
+	}
+	profile_note(image->profile, "call-span", false,
+		     "counted calls are left out, because they do not say in which span they were "
+		     "made; record with --calls=trace");
+}
+
 static void finish_image(Image *image, uint64_t time)
 {
 	ImageCalls *calls = image_state(image, &calls_subject);
 
+	if (calls && calls->has_tallies && image->profile->under_is_span)
+		note_tallies(image);
 	if (!calls || !g_hash_table_size(calls->threads))
 		return;
 	if (!calls_profile(image->profile))
@@ -32,6 +45,7 @@ static void finish_image(Image *image, uint64_t time)
 	}
 	for_each_key(const ThreadCalls *, thread, calls->threads)
 		call_naming_add_thread(calls, thread);
+	call_lengths_finish_image(calls);
 	for (CallsSource source = 0; source < CALLS_SOURCES; source++)
 		all->sources[source] |= calls->sources[source];
 	all->hook_ps = MAX(all->hook_ps, calls->hook_ps);
@@ -74,6 +88,7 @@ static void finish(Profile *profile)
 		return;
 	calls->graph->is_sampled = calls->sources[CALLS_FROM_TICK];
 	call_graph_view(calls->graph, &(CallsView){ 0 });
+	call_lengths_rank(calls);
 	add_notes(profile);
 }
 

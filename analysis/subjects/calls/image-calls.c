@@ -39,6 +39,7 @@ void image_calls_free(void *state)
 	ImageCalls *calls = state;
 
 	g_clear_pointer(&calls->classic_ids, g_hash_table_unref);
+	g_clear_pointer(&calls->lengths, g_hash_table_unref);
 	g_hash_table_unref(calls->sites);
 	g_hash_table_unref(calls->threads);
 	g_array_unref(calls->cache);
@@ -100,7 +101,7 @@ static RawCost *push(ImageCalls *calls, ThreadCalls *thread, uint32_t path, uint
 		thread->open_capacity = 2 * thread->open_capacity + 4;
 		thread->open = g_renew(OpenCall, thread->open, thread->open_capacity);
 	}
-	thread->open[thread->open_count++] = (OpenCall){ path, depth, cost };
+	thread->open[thread->open_count++] = (OpenCall){ path, depth, .cost = cost };
 	if (calls->has_listener)
 		add_to_timeline(calls, thread, TIMELINE_ENTER, path, false);
 	return cost;
@@ -108,7 +109,7 @@ static RawCost *push(ImageCalls *calls, ThreadCalls *thread, uint32_t path, uint
 
 static void pop(ImageCalls *calls, ThreadCalls *thread, bool unfinished)
 {
-	thread->open_count--;
+	call_lengths_add(calls, thread, &thread->open[--thread->open_count], unfinished);
 	if (calls->has_listener)
 		add_to_timeline(calls, thread, TIMELINE_EXIT, thread->open[thread->open_count].path,
 				unfinished);
@@ -124,7 +125,8 @@ static void return_to(ImageCalls *calls, ThreadCalls *thread, uint64_t depth, bo
 void thread_calls_enter(ImageCalls *calls, ThreadCalls *thread, uint32_t path)
 {
 	push(calls, thread, path, ++thread->depth)->calls +=
-		filter_has_time(&calls->image->filter, thread->time);
+		filter_has_moment(&calls->image->filter, thread->tid, thread->time);
+	thread_calls_top(thread)->began = thread->time;
 }
 
 void thread_calls_exit(ImageCalls *calls, ThreadCalls *thread)

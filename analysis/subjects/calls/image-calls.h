@@ -16,6 +16,7 @@ typedef struct {
 	uint32_t path;
 	uint64_t depth; /* It may exceed its parent's by more than 1, if recursion was not seen. */
 	RawCost *cost;
+	uint64_t began; /* It is 0 if the entry was not seen, or if events were lost since. */
 } OpenCall;
 
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
 	const ThreadCalls *thread;
 	RawCost *cost;
 	const CallPath *named;
+	Latency *latency; /* That of the path's function, once a call of it has ended. */
 } PathCache;
 
 typedef struct ImageCalls {
@@ -54,11 +56,13 @@ typedef struct ImageCalls {
 	GArray *cache; /* The PathCache of each path. */
 	GHashTable *threads;
 	GHashTable *sites;
+	GHashTable *lengths; /* It belongs to call-lengths.c, and may be NULL. */
 	bool sources[CALLS_SOURCES];
 	uint32_t hook_ps;
 	uint64_t depth_limit;
 	uint64_t shortest_ns;
 	bool has_listener;
+	bool has_tallies;
 
 	/* The rest is for classic events. See classic-calls.c. */
 	GHashTable *classic_ids;
@@ -88,16 +92,24 @@ static inline OpenCall *thread_calls_top(const ThreadCalls *thread)
 static inline void thread_calls_advance(const ImageCalls *calls, ThreadCalls *thread, uint64_t time,
 					bool by_hook)
 {
+	const Filter *filter = &calls->image->filter;
 	const OpenCall *top = thread_calls_top(thread);
 
 	time = MAX(time, thread->time);
 	if (top) {
-		top->cost->elapsed_ns += filter_clip(&calls->image->filter, time) -
-					 filter_clip(&calls->image->filter, thread->time);
-		top->cost->hooks += by_hook && filter_has_time(&calls->image->filter, time);
+		top->cost->elapsed_ns += filter_measure(filter, thread->tid, thread->time, time);
+		top->cost->hooks += by_hook && filter_has_moment(filter, thread->tid, time);
 	}
 	thread->time = time;
 }
+
+/* call-lengths.c */
+
+/* Notes that @call has ended at the thread's current time. */
+void call_lengths_add(ImageCalls *calls, const ThreadCalls *thread, const OpenCall *call,
+		      bool unfinished);
+void call_lengths_finish_image(ImageCalls *calls);
+void call_lengths_rank(CallsProfile *calls);
 
 /* call-naming.c */
 

@@ -28,6 +28,7 @@ static json_object *convert_threads(JsonWriter *out, const CallGraph *graph)
 static json_object *convert_calls(JsonWriter *out, const CallsProfile *calls)
 {
 	const CallGraph *graph = calls->graph;
+	g_autoptr(GPtrArray) latencies = calls_profile_latencies(calls);
 	json_object *object = json_object_new_object();
 
 	put_text(object, "mode", calls_profile_mode(calls));
@@ -40,6 +41,7 @@ static json_object *convert_calls(JsonWriter *out, const CallsProfile *calls)
 	call_time_put(object, "inclusive", graph->tree->total);
 	call_tree_put(out, object, graph, graph->tree);
 	put(object, "threads", convert_threads(out, graph));
+	put_top(out, object, "durations", latencies, latency_convert);
 	return object;
 }
 

@@ -3,6 +3,8 @@
 #include "analysis/writer/text-writer.h"
 
 #define THREADS_LISTED 16
+#define LATENCIES_LISTED 8
+#define LATENCIES_EXPLAINED 1
 
 static void print_thread(CallPrinter *printer, const Profile *profile, const CallThread *thread)
 {
@@ -61,6 +63,22 @@ static void print_summary(CallPrinter *printer)
 		     rest->str);
 }
 
+/* The options that choose a layout leave this part out, except for --function. */
+static void print_latencies(const TextWriter *out, const Profile *profile)
+{
+	const CallsView *view = &calls_profile(profile)->graph->view;
+	g_autoptr(GPtrArray) latencies = calls_profile_latencies(calls_profile(profile));
+
+	if (!latencies->len || view->per_thread || view->only_flat || view->only_tree)
+		return;
+	text_heading(out, STYLE_BOLD, "SINGLE CALLS   by how far the slowest exceeds the median");
+	latency_print_table(out, "FUNCTION", latencies, text_row_limit(out, LATENCIES_LISTED));
+	for (unsigned i = 0; i < MIN(latencies->len, text_row_limit(out, LATENCIES_EXPLAINED)); i++)
+		latency_print_slowest(out, profile, latencies->pdata[i]);
+	if (latencies->len > text_row_limit(out, LATENCIES_EXPLAINED))
+		text_hint(out, "--function=NAME explains the slowest calls of another.");
+}
+
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const CallsProfile *calls = calls_profile(profile);
@@ -85,6 +103,7 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	if (printer.has_rough_times)
 		text_hint(out, TEXT_ESTIMATE
 			  " rough: the hooks took longer than the code that they timed");
+	print_latencies(out, profile);
 }
 
 const Report calls_report = {

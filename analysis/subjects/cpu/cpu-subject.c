@@ -77,7 +77,7 @@ static void on_sample(const Reading *reading)
 	const Event *event = reading->event;
 	Image *image = reading->image;
 	GHashTable *sites = image_cpu(image)->sites;
-	bool in_time_range = filter_has_time(&image->filter, reading->time);
+	bool in_time_range = filter_has_moment(&image->filter, reading->tid, reading->time);
 	CpuThread *thread = in_time_range ? select_thread(reading) : NULL;
 	uint64_t weight_ns = event_number(event, "weight");
 	RawFrame running =
@@ -213,7 +213,7 @@ static void finish(Profile *profile)
 		profile_set_result(profile, &cpu_subject, NULL);
 		return;
 	}
-	if (selection->thread || selection->from_ns || selection->to_ns)
+	if (selection->thread || selection->from_ns || selection->to_ns || profile->under_is_span)
 		cpu->clock_ns = 0;
 	note_gap(profile);
 }

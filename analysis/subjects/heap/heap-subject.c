@@ -88,7 +88,8 @@ static void add_notes(Profile *profile)
 		profile_note(
 			profile, "heap-began-late", false,
 			"the trace does not say what was live when it began, so the peak and the live bytes lack those blocks");
-	if (heap->unknown_frees && !profile->selection.thread && !profile->selection.from_ns)
+	if (heap->unknown_frees && !profile->selection.thread && !profile->selection.from_ns &&
+	    !profile->under_is_span)
 		profile_note(
 			profile, "heap-unknown-frees", false,
 			"frees of blocks that were allocated before the trace began, before a fork, or unseen: %" PRIu64,

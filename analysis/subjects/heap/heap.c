@@ -1,5 +1,6 @@
 #include "analysis/subjects/heap/heap.h"
 
+#include "analysis/profile/symbolize.h"
 #include "analysis/profile/tables.h"
 #include "analysis/timeline/timeline.h"
 
@@ -33,6 +34,7 @@ Heap *heap_of(Image *image)
 	*heap = (Heap){
 		.image = image,
 		.queues = g_hash_table_new_full(NULL, NULL, NULL, free_queue),
+		.lttng_blocks = g_hash_table_new(NULL, NULL),
 		.blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.stack_stats = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL),
 		.holds = heap_holds_new(),
@@ -49,6 +51,7 @@ void heap_free(void *state)
 	g_hash_table_unref(heap->queues);
 	g_clear_pointer(&heap->peak.sampled, sampled_peak_free);
 	g_hash_table_unref(heap->blocks);
+	g_hash_table_unref(heap->lttng_blocks);
 	g_hash_table_unref(heap->stack_stats);
 	g_hash_table_unref(heap->holds);
 	g_hash_table_unref(heap->threads);
@@ -160,6 +163,8 @@ static bool is_selected(const Heap *heap, const HeapOp *op)
 {
 	const Image *image = heap->image;
 
+	if (!filter_has_span(&image->filter, op->tid, op->time))
+		return false;
 	if (!image->filter.thread)
 		return true;
 
@@ -177,6 +182,10 @@ static void apply_allocation(Heap *heap, const HeapOp *op)
 {
 	if (!is_selected(heap, op))
 		return;
+	if (stack_is_lttngs(heap->image, op->stack)) {
+		g_hash_table_add(heap->lttng_blocks, GSIZE_TO_POINTER(op->address));
+		return;
+	}
 
 	bool sampled = op->flags & HEAP_SAMPLED && heap->interval;
 	float weight = sampled ? heap_sample_weight(op->size, heap->interval) : 1;
@@ -206,7 +215,8 @@ static void apply_free(Heap *heap, const HeapOp *op)
 
 	thread->freed.stats = NULL;
 	if (!block) {
-		heap->unknown_frees++;
+		heap->unknown_frees +=
+			!g_hash_table_remove(heap->lttng_blocks, GSIZE_TO_POINTER(op->address));
 		return;
 	}
 	if (block->awaits_earlier_free && op->flags & HEAP_FREE_MAY_LAG) {

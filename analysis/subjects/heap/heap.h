@@ -110,8 +110,9 @@ typedef struct Heap {
 	int32_t latest_tid;
 	unsigned queues_made;
 	size_t queued;
-	GHashTable *blocks;      /* By address. */
-	GHashTable *stack_stats; /* By stack id. */
+	GHashTable *blocks;       /* By address. */
+	GHashTable *lttng_blocks; /* The addresses of liblttng-ust's own, which count nowhere. */
+	GHashTable *stack_stats;  /* By stack id. */
 	GHashTable *holds;
 	GHashTable *threads;
 	BlockSums sizes[HEAP_SIZE_CLASSES];

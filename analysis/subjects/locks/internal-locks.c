@@ -25,6 +25,8 @@ static void add_slice(const Slice *slice, void *data)
 
 	if (slice->state != STATE_BLOCKED || slice->kind != WAIT_INTERNAL_LOCK)
 		return;
+	if (search->profile->under_is_span && !(slice->flags & SLICE_IN_SPAN))
+		return;
 	if (under && slice->stack &&
 	    scope_relate(under, slice->stack, STACKS_UNWOUND) == RELATION_OUTSIDE)
 		return;

@@ -26,6 +26,8 @@ static Under relate(Scope *scope, const Slice *slice)
 Under threads_slice_under(const Profile *profile, G_GNUC_UNUSED const ThreadLife *thread,
 			  const Slice *slice)
 {
+	if (profile->under_is_span)
+		return slice->flags & SLICE_IN_SPAN ? UNDER_YES : UNDER_NO;
 	return profile->under ? relate(profile->under, slice) : UNDER_YES;
 }
 

@@ -42,10 +42,17 @@ const Stack *threads_metric_stack(const Profile *profile, const Metric *metric, 
 		       : NULL;
 }
 
+/* A row's stack tells whether it lies under a function, but not whether it lies in a span. */
+static bool is_outside_span(const Profile *profile, const StackTime *row)
+{
+	return profile->under_is_span && ((const struct row *)row)->under != UNDER_YES;
+}
+
 static void visit_rows(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data)
 {
 	for_each_item(const StackTime *, row, threads_profile(profile)->state->rows) {
-		if (row->time.value && counts_state(metric, row->state))
+		if (row->time.value && counts_state(metric, row->state) &&
+		    !is_outside_span(profile, row))
 			visit(label_stack(profile, row->stack, row->state, row->kind), row->time,
 			      data);
 	}
@@ -59,6 +66,8 @@ static Accuracy accuracy(const Profile *profile, const Metric *metric)
 	if (!threads->has_all_waits)
 		return (Accuracy){ .coverage = COVERAGE_NONE };
 	for_each_item(const StackTime *, row, threads->state->rows) {
+		if (is_outside_span(profile, row))
+			continue;
 		if (counts_state(metric, row->state) && row->time.variance >= 1)
 			result.coverage = COVERAGE_SAMPLED;
 		if (!counts_state(metric, row->state) && row->state == STATE_UNEXPLAINED)

@@ -173,6 +173,7 @@ static void add_to_split(TimeSplit *split, const struct row *row, bool is_by_fun
 static void sum_up_rows(const Profile *profile)
 {
 	ThreadsProfile *threads = threads_profile(profile);
+	bool is_by_function = profile->under && !profile->under_is_span;
 
 	for_each_item(struct row *, row, threads->state->rows) {
 		struct pool *pool = (struct pool *)row->time.pool;
@@ -181,9 +182,9 @@ static void sum_up_rows(const Profile *profile)
 		/* A pool that never showed the function is not suspected of having run it. */
 		if (!pool->pool.threads->len || !row->time.time.value)
 			continue;
-		add_to_split(&pool->pool.split, row, profile->under);
-		add_to_split(&pool->process->split, row, profile->under);
-		add_to_split(&threads->split, row, profile->under);
+		add_to_split(&pool->pool.split, row, is_by_function);
+		add_to_split(&pool->process->split, row, is_by_function);
+		add_to_split(&threads->split, row, is_by_function);
 		sort_by_size(wakers, WakerTime, ns);
 		if (row->under == UNDER_YES)
 			g_ptr_array_add(threads->stacks, row);
@@ -268,7 +269,7 @@ void threads_rank(Profile *profile)
 		return;
 	reset_sums(threads);
 	sum_up_rows(profile);
-	if (profile->under)
+	if (profile->under && !profile->under_is_span)
 		mark_unsampled(profile);
 	g_ptr_array_sort(threads->stacks, compare_rows);
 	g_ptr_array_sort(threads->pools, compare_pools);

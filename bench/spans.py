@@ -1,0 +1,52 @@
+"""Benchmarks of reading the application's own spans."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import lttng
+from calls import report_figures
+from commands import Failure, output, workload
+from compare import Comparison, Figures, ratio
+
+COUNT = 1_000_000
+RULE = "--span=round=loop:begin,loop:end"
+
+
+def record_spans(trace: str, count: int) -> None:
+    output("weft", "record", "--events=loop:*", "-o", trace, "--", workload("span-loop"), str(count))
+    spans = json.loads(output("weft", "report", "--json", "-i", trace, RULE))["spans"]
+    if spans["durations"][0]["count"] != count:
+        raise Failure("the trace lacks spans")
+
+
+def read(*arguments: str) -> Figures:
+    return report_figures("weft", "report", *arguments)[1]
+
+
+def million_spans() -> Comparison:
+    """The report on a million spans, and on a million traced calls"""
+    # The loop makes a tenth more calls than it is asked to, to warm up.
+    calls = workload("call-loop"), str(COUNT * 10 // 11)
+    record_spans("spans", COUNT)
+    record_spans("few", COUNT // 10)
+    output("weft", "record", "--calls=trace", "-o", "packed", "--", *calls)
+    with lttng.session("lttng_ust_cyg_profile:*", Path("classic").absolute()):
+        output("env", "LTTNG_UST_ALLOW_BLOCKING=1", "LD_PRELOAD=liblttng-ust-cyg-profile.so", *calls)
+    return Comparison(
+        {"spans": partial(read, "spans", "-i", "spans", RULE),
+         "by field": partial(read, "spans", "-i", "spans", RULE + ",id"),
+         "a tenth": partial(read, "spans", "-i", "few", RULE),
+         "calls as events": partial(read, "calls", "-i", "classic"),
+         "packed calls": partial(read, "calls", "-i", "packed")},
+        [ratio("spans", "calls as events", "s to report", at_most=1.5),
+         ratio("by field", "calls as events", "s to report", at_most=1.5),
+         ratio("spans", "calls as events", "kB to report", at_most=1.5),
+         ratio("spans", "packed calls", "s to report"),
+         ratio("spans", "packed calls", "kB to report", at_most=1.5),
+         ratio("spans", "a tenth", "s to report", at_most=11),
+         ratio("spans", "a tenth", "kB to report", at_most=1.5)],
+    )
+
+
+BENCHMARKS = [million_spans]
