@@ -113,7 +113,7 @@ bool perf_map_update(PerfMap *map, uint32_t *replaced_mark)
 		map->is_in_line = true;
 	}
 
-	g_autofree char *block = g_malloc(BLOCK_BYTES);
+	static char block[BLOCK_BYTES];
 
 	for (size_t used = 1; used && map->offset < map->status.st_size;) {
 		ssize_t size = pread(map->file, block, BLOCK_BYTES, map->offset);

@@ -10,8 +10,8 @@ static const char *const function_patterns[] = {
 	/* py::Cache.get:/srv/cache.py */
 	"^py::(?<function>[^:]*):(?<file>.*)$",
 	/* JS:*get file:///srv/cache.js:12:3, where the sign says which compiler made the code. */
-	"^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?(?<function>.*?) "
-	"(?:file://)?(?<file>/.*|[^ ]*):(?<line>[0-9]+)(?::[0-9]+)$",
+	("^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?(?<function>.*?) "
+	 "(?:file://)?(?<file>/.*|[^ ]*):(?<line>[0-9]+)(?::[0-9]+)$"),
 	/* int shop.Cache.get(java.lang.String) */
 	"^[^ (]+ (?<function>[^ (]+\\.[^ (.]+)(?<parameters>\\(.*\\))$",
 };
