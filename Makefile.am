@@ -41,6 +41,7 @@ include privileges/build.am
 include session/build.am
 include sampler/build.am
 include attach/build.am
+include planner/build.am
 include collector/build.am
 include cli/build.am
 include tests/fuzz/build.am

@@ -6,6 +6,7 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability -Wno-override ta
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AM_PROG_AS
 AM_PROG_AR
 LT_INIT([disable-static])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([weft needs pkg-config (Debian: pkg-config)])])
@@ -79,6 +80,11 @@ AS_IF([test "$enable_cli" != no], [
 	# Debian keeps the header in a folder of its own, and Red Hat does not.
 	AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_CHECK_HEADER([demangle.h], [],
 		[WEFT_LACK([libiberty's demangle.h], [libiberty-dev])])])
+
+	# Only x86-64 has patches. Zydis has no pkg-config file, and this function came with 4.0.
+	AS_IF([test "$host_cpu" = x86_64], [
+		AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
+			[WEFT_LACK([Zydis >= 4.0], [libzydis-dev])])])
 
 	# These came with LTTng 2.15 and babeltrace 2.1, which write and read CTF 2.
 	WEFT_CHECK_CALL([CTL], [lttng_session_descriptor_set_trace_format])

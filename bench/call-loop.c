@@ -1,4 +1,4 @@
-/* Usage: call-loop COUNT. Calls a tiny instrumented function; prints the nanoseconds of each. */
+/* Usage: call-loop COUNT. Calls a tiny function; prints the nanoseconds of each. */
 #include <stdio.h>
 
 #include "bench/workload.h"

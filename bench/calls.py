@@ -30,15 +30,15 @@ JSON.parse(JSON.stringify(table)).key7.square + fibonacci(19) + words.join("").l
 """
 
 
-def record(mode: str) -> Tracer:
+def record(mode: str, *flags: str) -> Tracer:
     """Records only the calls, because uftrace has only those."""
-    return Tracer(("weft", "record", f"--calls={mode}", "--heap=off", "-o", TRACE, "--"),
+    return Tracer(("weft", "record", f"--calls={mode}", *flags, "--heap=off", "-o", TRACE, "--"),
                   has_report=True)
 
 
-def loop(tracer: Tracer) -> Variant:
+def loop(tracer: Tracer, program: str = "call-loop") -> Variant:
     def run() -> Figures:
-        each_ns, result = measure(tracer, workload("call-loop"), str(LOOP_CALLS))
+        each_ns, result = measure(tracer, workload(program), str(LOOP_CALLS))
         if tracer.has_report and (result.report["calls"] or {"calls": 0})["calls"] < LOOP_CALLS:
             raise Failure("the trace lacks calls")
         return {"ns": each_ns}
@@ -58,6 +58,22 @@ def call() -> Comparison:
          ratio("tick", "empty hooks", "ns", at_most=1.4),
          ratio("drop-in idle", "empty hooks", "ns"),
          ratio("drop-in weft:*", "uftrace", "ns")],
+    )
+
+
+def patched_call() -> Comparison:
+    """One call of a tiny function that is patched at run time"""
+    plain = "plain-call-loop"
+    uftrace = Tracer((*UFTRACE.prefix[:2], "-P", "tiny", *UFTRACE.prefix[2:]))
+    return Comparison(
+        {"bare": loop(BARE, plain), "uftrace -P": loop(uftrace, plain),
+         **{mode: loop(record(mode, "--trace=tiny"), plain) for mode in MODES},
+         "another function": loop(replace(record("trace", "--trace=main"), has_report=False),
+                                  plain)},
+        [ratio("trace", "uftrace -P", "ns", at_most=0.4),
+         ratio("profile", "uftrace -P", "ns", at_most=0.4),
+         ratio("tick", "uftrace -P", "ns"),
+         ratio("another function", "bare", "ns")],
     )
 
 
@@ -127,4 +143,4 @@ def long_call_trace() -> Comparison:
     )
 
 
-BENCHMARKS = [call, duktape, long_call_trace]
+BENCHMARKS = [call, patched_call, duktape, long_call_trace]

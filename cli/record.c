@@ -17,6 +17,7 @@
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
 #include "cli/record/targets.h"
+#include "cli/record/tracing.h"
 #include "os/notice.h"
 #include "sampler/sampler.h"
 #include "session/daemon.h"
@@ -33,6 +34,7 @@ static const struct command_help help = {
 		"The exit status is the program's.",
 	.examples = "  weft record -- ./server --port 8080\n"
 		    "  weft record --heap=exact -- ./parser big.json\n"
+		    "  weft record --trace='handle_*' -- ./server\n"
 		    "  weft record -o build.trace -- make -j8\n"
 		    "  weft record -p \"$(pidof server)\" --duration 10s\n"
 		    "  weft record --flight-recorder --snapshot-on-wait=500ms -- ./server\n",
@@ -383,7 +385,8 @@ int command_record(char **argv, GError **error)
 	if (!recording.settings || !settings_choose_cpu(no_cpu, error) ||
 	    !check_target(command, pids, duration, error) ||
 	    !destination_plan(&recording.plan, &recording.folder_name, error) ||
-	    !events_plan(&recording.plan, events, error) || !check_combination(&recording, error))
+	    !tracing_plan(&recording.plan, error) || !events_plan(&recording.plan, events, error) ||
+	    !check_combination(&recording, error))
 		return 0;
 	child_init(&child);
 
@@ -391,6 +394,12 @@ int command_record(char **argv, GError **error)
 			: run(&recording, &child, command, error);
 
 	collector_stop(&recording.collector);
+	/* If the program has failed too, its own status is passed on. */
+	if (ran && recording.collector.unmatched && !pids && child.status != 0)
+		notice_print("%s", recording.collector.unmatched);
+	else if (ran && recording.collector.unmatched)
+		g_set_error_literal(error, WEFT_ERROR, ERROR_FAILED, recording.collector.unmatched);
+	g_free(recording.collector.unmatched);
 	g_free(recording.collector.handover);
 	g_free(recording.collector.gaps);
 	g_clear_error(&recording.trouble);

@@ -28,11 +28,13 @@ static bool fail_without_calls(const Profile *profile, GError **error)
 {
 	bool has_totals = metric_coverage(profile, &call_count_metric) != COVERAGE_NONE;
 
-	return fail(error,
-		    "the trace has no timeline of calls%s record with --calls=trace, or show only "
-		    "the waits and allocations with --no-calls",
-		    has_totals ? ", only their totals;"
-			       : "; build with -finstrument-functions and");
+	return fail(
+		error,
+		"the trace has no timeline of calls%s record with --calls=trace, or show only "
+		"the waits and allocations with --no-calls",
+		has_totals
+			? ", only their totals;"
+			: "; name functions with --trace, or build with -finstrument-functions and");
 }
 
 static void print_warnings(const Profile *profile, const ReplaySummary *summary, bool shows_heap)

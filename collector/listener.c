@@ -8,6 +8,7 @@
 
 #include "analysis/for-each.h"
 #include "collector/network-namespace.h"
+#include "collector/patch-service.h"
 #include "collector/poller.h"
 #include "collector/waker-table.h"
 #include "os/descriptor.h"
@@ -136,6 +137,7 @@ enum greeting_status {
 	GREETING_PENDING,
 	GREETING_REJECTED,
 	GREETING_ACCEPTED,
+	GREETING_WANTS_PATCHES,
 };
 
 static enum greeting_status receive_greeting(int client, struct new_image *new_image)
@@ -160,6 +162,9 @@ static enum greeting_status receive_greeting(int client, struct new_image *new_i
 	if (rights && rights->cmsg_type == SCM_RIGHTS &&
 	    rights->cmsg_len == CMSG_LEN(sizeof memory))
 		memcpy(&memory, CMSG_DATA(rights), sizeof memory);
+
+	if (size == sizeof greeting && has_secret(&greeting) && greeting.wants_patches)
+		return GREETING_WANTS_PATCHES;
 
 	/* MSG_CTRUNC means that the kernel dropped the descriptor, since we had no number free. */
 	bool is_valid = size == sizeof greeting && has_secret(&greeting) &&
@@ -211,7 +216,11 @@ static bool receive_next_greeting(struct new_image *new_image)
 		next = link->next;
 		if (status == GREETING_PENDING)
 			continue;
-		listener.accepted = GPOINTER_TO_INT(link->data);
+		epoll_ctl(listener.poller, EPOLL_CTL_DEL, GPOINTER_TO_INT(link->data), NULL);
+		if (status == GREETING_WANTS_PATCHES)
+			patch_service_add(GPOINTER_TO_INT(link->data));
+		else
+			listener.accepted = GPOINTER_TO_INT(link->data);
 		g_queue_delete_link(&listener.clients, link);
 		if (status == GREETING_ACCEPTED)
 			return true;

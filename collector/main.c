@@ -18,6 +18,8 @@
 #include "collector/disk-monitor.h"
 #include "collector/image-set.h"
 #include "collector/outside-image.h"
+#include "collector/patch-notes.h"
+#include "collector/patch-service.h"
 #include "collector/piece-writer.h"
 #include "collector/poller.h"
 #include "collector/problems.h"
@@ -328,6 +330,7 @@ static bool start(const char *weft, GError **error)
 	stalls_init(plan.wait_limit_ns);
 	untraced_init();
 	tracked_pids_init(&plan);
+	patch_service_init(&plan);
 	image_set_init(clock, &plan);
 	process_table_init(collector.poller);
 	piece_writer_init(&plan);
@@ -344,6 +347,7 @@ static bool start(const char *weft, GError **error)
 static bool send_result(const char *gaps)
 {
 	g_autofree char *problem = problems_describe();
+	g_autofree char *unmatched = patch_notes_describe_unmatched();
 
 	/* With --max-size, the events that report a gap may be gone, so it counts as a problem. */
 	if (problem || (plan_rotates(&plan) && plan.disk_bytes))
@@ -354,6 +358,8 @@ static bool send_result(const char *gaps)
 	}
 	if (gaps)
 		protocol_send(CHANNEL, MESSAGE_GAPS, "%s", gaps);
+	if (unmatched && image_set.count)
+		protocol_send(CHANNEL, MESSAGE_UNMATCHED, "%s", unmatched);
 	protocol_send(CHANNEL, MESSAGE_DONE, "%u", image_set.count);
 	return true;
 }

@@ -2,9 +2,11 @@
 
 #include "analysis/for-each.h"
 #include "collector/image-set.h"
+#include "collector/patch-notes.h"
 #include "collector/poller.h"
 #include "collector/problems.h"
 #include "collector/tracked-pids.h"
+#include "collector/triggers.h"
 #include "collector/untraced.h"
 #include "os/descriptor.h"
 #include "os/exit-signal.h"
@@ -109,6 +111,12 @@ void process_table_add_image(const struct new_image *new_image)
 {
 	struct image *image = image_set_add(new_image);
 
+	if (image)
+		drain_emit_patches(image->drain, patch_notes_take);
+	if (image && patch_notes_has_call_limits())
+		drain_watch_long_calls(
+			image->drain,
+			(struct call_watcher){ patch_notes_call_limit, triggers_note_long_call });
 	untraced_note_new_image(new_image);
 	if (!image && image_set.missed++ == 0)
 		notice_print("process %d is not recorded, and more may follow: " MISSED_ADVICE,
@@ -163,6 +171,7 @@ bool process_table_finds_deadlock(void)
 
 void process_table_begin_epoch(void)
 {
+	patch_notes_repeat();
 	for_each_process(process) {
 		if (process->image)
 			drain_request_epoch(process->image->drain);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collector/patch-notes.h"
 #include "collector/piece-writer.h"
 #include "collector/problems.h"
 #include "collector/process-table.h"
@@ -27,6 +28,7 @@ static struct {
 	uint64_t wait_budget_used_until;
 	bool skipped_wait;
 	bool crashed;
+	bool has_long_call;
 } triggers;
 
 void triggers_init(const Plan *plan, const char *weft)
@@ -93,18 +95,27 @@ static void check_stalls(uint64_t now)
 {
 	uint64_t used_until =
 		MAX(triggers.wait_budget_used_until, now) + WAIT_INTERVAL_S * NS_PER_S;
+	const char *reason = stalls_want_snapshot()   ? "wait"
+			     : triggers.has_long_call ? "call"
+						      : NULL;
 
-	if (!stalls_want_snapshot())
+	triggers.has_long_call = false;
+	if (!reason)
 		return;
 	if (used_until <= now + WAIT_SNAPSHOTS_BURST * WAIT_INTERVAL_S * NS_PER_S) {
 		triggers.wait_budget_used_until = used_until;
-		take_snapshot("wait", report_snapshot);
+		take_snapshot(reason, report_snapshot);
 	} else if (!triggers.skipped_wait) {
 		triggers.skipped_wait = true;
 		notice_print(
-			"long waits are so frequent that only one in %d s gets a snapshot; raise --snapshot-on-wait",
-			WAIT_INTERVAL_S);
+			"long %ss are so frequent that only one in %d s gets a snapshot; raise --snapshot-on-%s",
+			reason, WAIT_INTERVAL_S, reason);
 	}
+}
+
+void triggers_note_long_call(void)
+{
+	triggers.has_long_call = true;
 }
 
 void triggers_note_exit(int number)
@@ -119,6 +130,7 @@ void triggers_check(bool last)
 	if (now >= triggers.next_deadlock_check) {
 		triggers.next_deadlock_check = now + DEADLOCK_CHECK_INTERVAL_NS;
 		check_deadlocks();
+		patch_notes_check();
 	}
 	triggers_note_exit(process_table_take_fatal_signal());
 	if (!triggers.plan->flight_bytes)

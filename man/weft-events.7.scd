@@ -125,7 +125,8 @@ written as one, of the type "lock".
 		0 ring full, 1 signal handler, 2 thread table, 3 stack table, 4 module table, 5
 		launch table, 6 during exec, 7 arena damaged, 8 tally table, 9 order table, 10
 		sample table, 11 call table, 12 cpu sample, 13 process missed: the collector had no
-		memory for it.
+		memory for it. 14 patch plan: a module was not patched, as the process could not ask
+		the collector. 15 patched call: its return could not be seen.
 
 	_count_ (u64)
 		How many were dropped.
@@ -436,6 +437,27 @@ them.
 
 	_depth_limit_ (u32), _min_duration_ (u64)
 		The recording's filters. 0 means no filter.
+
+*weft:patch*
+	What became of a function that was to be patched. The event is about the whole recording. It
+	is emitted once for each outcome that the function has in any process, and again for each
+	snapshot or chunk.
+
+	_path_ (string), _function_ (string), _address_ (u64)
+		The file, the demangled name, and the address in the file. The name is empty if the
+		outcome is about the whole file.
+
+	_kind_ (enum)
+		0 traced; 1 wrapped, as an allocator.
+
+	_outcome_ (enum)
+		0 patched, 1 inlined, 2 instrumented, 3 too short, 4 jumped into, 5 unmovable, 6 no
+		unwind data, 7 not called, 8 needs caller, 9 indirect function, 10 in glibc, 11
+		wrapped, 12 partner failed, 13 code differs, 14 no room, 15 running, 16 forbidden, 17
+		shadow stack, 18 no xsave, 19 unreadable. _limits.md_ explains them.
+
+	_places_ (string)
+		For outcome 1, the first few places where the function was inlined.
 
 *weft:call_paths*
 	Defines paths.

@@ -88,6 +88,22 @@ ends early and the program keeps running.
 	*off*
 		Do not record calls.
 
+*--trace*=_PATTERN_
+	Record the calls of these functions with no rebuild, by patching them in memory. May be
+	repeated. The default of *--calls* is then *trace*. This works only on x86-64.
+
+	_PATTERN_ is a demangled name, with the wildcards \* and ?. Without wildcards it may leave out
+	scopes and template arguments, or be the linker's name. It applies to every executable and
+	library of the recording, also to those that are loaded later. _PATTERN_@_FILE_ applies only
+	to files of that name, as in *'\*@libsqlite3'*. A wildcard without a file leaves out the C and
+	C++ runtime libraries.
+
+	*weft report patches* lists the functions that could not be patched, and the places where
+	they were inlined. A pattern that has matched nothing by the end is an error.
+
+*--no-trace*=_PATTERN_
+	Leave these functions out of *--trace*. May be repeated.
+
 *--depth*=_N_
 	Record calls only down to this depth. Deeper ones count as part of their callers. This
 	cannot be used with *--calls=off*.
@@ -129,6 +145,10 @@ ends early and the program keeps running.
 *--snapshot-on-wait*=_TIME_
 	With *--flight-recorder*: also write a snapshot when a wait for a lock passes this time.
 	Waits for one lock that overlap share a snapshot. This cannot be used with *--locks=off*.
+
+*--snapshot-on-call*=_FUNCTION_:_TIME_
+	With *--flight-recorder*: trace the function as *--trace* does, and write a snapshot when a
+	call that took longer than this returns, or is a second overdue. May be repeated.
 
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_
 	Begin a new chunk of the trace at this size, or this often, whichever comes first. The
@@ -190,7 +210,7 @@ With *-p* the status is 0. If the recording never began, it is:
 	weft could not record. For example, the program is static or setuid, the process may not be
 	traced, the folder is not
 	writable, the disk is full, a *ulimit* is too low, or *lttng-sessiond* or the relay is
-	missing.
+	missing. It is also 125 if the program succeeded, but a pattern of *--trace* matched nothing.
 
 *126*
 	The program cannot be executed.
@@ -264,6 +284,12 @@ Look at a running service for ten seconds:
 
 ```
 weft record -p "$(pidof server)" --duration=10s
+```
+
+Time a server's handlers, with no rebuild:
+
+```
+weft record --trace='handle_*' -- ./server
 ```
 
 Catch a rare stall:

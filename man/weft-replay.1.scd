@@ -13,8 +13,8 @@ weft-replay - print each thread's calls, waits and allocations
 Prints what each thread did: its calls with their durations, and its waits and allocations, in the
 order that they happened.
 
-The calls need a program that was built with *-finstrument-functions* and recorded with
-*--calls=trace*, or a trace of the classic function events.
+The calls need a recording made with *--trace*, a program that was built with
+*-finstrument-functions* and recorded with *--calls=trace*, or a trace of the classic function events.
 
 # OPTIONS
 

@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*|*threads*|*path*|*spans*]
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*patches*|*cpu*|*threads*|*path*|*spans*]
 
 # DESCRIPTION
 
@@ -26,9 +26,13 @@ command that shows more.
 	Shows who allocated, what made the peak, and what was never freed.
 
 *calls*
-	Shows the counts and times of functions that were built with *-finstrument-functions*.
-	If the trace has single calls, it also shows their median, p99 and maximum, and explains the
-	slowest.
+	Shows the counts and times of functions that were built with *-finstrument-functions*, or
+	named with *weft record --trace*. If the trace has single calls, it also shows their
+	median, p99 and maximum, and explains the slowest.
+
+*patches*
+	Lists the functions that weft patched, those that it could not, with the reason, and the
+	places where they were inlined.
 
 *cpu*
 	Shows where the CPU time went, after *weft record --cpu*.

@@ -107,7 +107,7 @@ A metric assigns a cost to each stack. These costs add up to the total that *wef
 	Elapsed time on the critical path of the main thread, of *--thread* or of *--under*.
 
 *call-time*, *call-count*
-	Nanoseconds in functions that were built with *-finstrument-functions*, and the number of
+	Nanoseconds in functions that were instrumented or patched, and the number of
 	calls.
 
 *cpu*

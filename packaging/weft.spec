@@ -27,6 +27,9 @@ BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(lttng-ctl) >= 2.13
 BuildRequires:  pkgconfig(lttng-ust) >= 2.13
 BuildRequires:  pkgconfig(zlib)
+%ifarch x86_64
+BuildRequires:  zydis-devel >= 4.0
+%endif
 
 Requires:       lttng-tools >= 2.13
 Requires:       weft-dropin%{?_isa} = %{version}-%{release}

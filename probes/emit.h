@@ -5,6 +5,7 @@
 
 #include "weft/arena.h"
 #include "weft/clock.h"
+#include "weft/patch.h"
 
 /* How long the channel of `weft record` makes an event wait for room. */
 #define EMIT_BLOCKING_LIMIT_NS (500 * NS_PER_MS)

@@ -96,7 +96,18 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, loss_cause, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("sample table", LOSS_SAMPLE_TABLE)
 	lttng_ust_field_enum_value("call table", LOSS_CALL_TABLE)
 	lttng_ust_field_enum_value("cpu sample", LOSS_CPU_SAMPLE)
-	lttng_ust_field_enum_value("process missed", LOSS_PROCESS_MISSED)))
+	lttng_ust_field_enum_value("process missed", LOSS_PROCESS_MISSED)
+	lttng_ust_field_enum_value("patch plan", LOSS_PATCH_PLAN)
+	lttng_ust_field_enum_value("patched call", LOSS_PATCHED_CALL)))
+
+LTTNG_UST_TRACEPOINT_ENUM(weft, patch_kind, LTTNG_UST_TP_ENUM_VALUES(
+	lttng_ust_field_enum_value("traced", PATCH_TRACED)
+	lttng_ust_field_enum_value("wrapped", PATCH_WRAPPED)))
+
+#define PATCH_OUTCOME_VALUE(name, label) lttng_ust_field_enum_value(label, name)
+
+LTTNG_UST_TRACEPOINT_ENUM(weft, patch_outcome, LTTNG_UST_TP_ENUM_VALUES(
+	PATCH_OUTCOMES(PATCH_OUTCOME_VALUE)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, launch_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("exec", LAUNCH_EXEC)
@@ -221,6 +232,14 @@ WEFT_EVENT(bypass, (uint32_t, id, const struct arena_bypass *, bypass),
 	lttng_ust_field_integer(uint32_t, module, bypass->module)
 	lttng_ust_field_string(function, bypass->function)
 	lttng_ust_field_integer(uint8_t, cleared, bypass->cleared))
+
+WEFT_EVENT(patch, (const struct patch_note *, note),
+	lttng_ust_field_string(path, note->path)
+	lttng_ust_field_string(function, note->function)
+	lttng_ust_field_integer_hex(uint64_t, address, note->address)
+	lttng_ust_field_enum(weft, patch_kind, uint8_t, kind, note->kind)
+	lttng_ust_field_enum(weft, patch_outcome, uint8_t, outcome, note->outcome)
+	lttng_ust_field_string(places, note->places))
 
 #define CALLS_MODE_EVENT(name) \
 	WEFT_EVENT(name, (uint32_t, depth_limit, uint64_t, min_duration), \

@@ -2,8 +2,8 @@
 
 #include "session/channel.h"
 
-#define PLAN_FORMAT "(sbm^aymsm^asm^asm^asttttt)"
-#define PLAN_TYPE "(sbmaymsmasmasmasttttt)"
+#define PLAN_FORMAT "(sbm^aymsm^asm^asm^asm^asttttt)"
+#define PLAN_TYPE "(sbmaymsmasmasmasmasttttt)"
 
 #define TRACE_OVERHEAD (64 << 10)
 #define STREAM_OVERHEAD (8 << 10)
@@ -22,8 +22,8 @@ char *plan_format(const Plan *plan)
 {
 	g_autoptr(GVariant) value = g_variant_ref_sink(g_variant_new(
 		PLAN_FORMAT, plan->session, plan->is_user_session, plan->folder, plan->url,
-		plan->pids, plan->excluded, plan->events, plan->flight_bytes, plan->wait_limit_ns,
-		plan->rotate_bytes, plan->rotate_ns, plan->disk_bytes));
+		plan->pids, plan->excluded, plan->events, plan->planner_options, plan->flight_bytes,
+		plan->wait_limit_ns, plan->rotate_bytes, plan->rotate_ns, plan->disk_bytes));
 
 	return g_variant_print(value, false);
 }
@@ -37,9 +37,9 @@ bool plan_parse(const char *text, Plan *plan)
 	if (!value)
 		return false;
 	g_variant_get(value, PLAN_FORMAT, &plan->session, &is_user_session, &plan->folder,
-		      &plan->url, &plan->pids, &plan->excluded, &plan->events, &plan->flight_bytes,
-		      &plan->wait_limit_ns, &plan->rotate_bytes, &plan->rotate_ns,
-		      &plan->disk_bytes);
+		      &plan->url, &plan->pids, &plan->excluded, &plan->events,
+		      &plan->planner_options, &plan->flight_bytes, &plan->wait_limit_ns,
+		      &plan->rotate_bytes, &plan->rotate_ns, &plan->disk_bytes);
 	plan->is_user_session = is_user_session;
 	return true;
 }
@@ -52,4 +52,5 @@ void plan_clear(Plan *plan)
 	g_strfreev(plan->pids);
 	g_strfreev(plan->excluded);
 	g_strfreev(plan->events);
+	g_strfreev(plan->planner_options);
 }

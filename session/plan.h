@@ -21,6 +21,7 @@ typedef struct {
 	char **pids;
 	char **excluded; /* The names of weft's events that stay disabled. */
 	char **events;   /* Patterns for the application's own events, which are recorded too. */
+	char **planner_options; /* Those that name functions; see planner.h. */
 
 	uint64_t flight_bytes; /* The flight recorder's buffer for each CPU. */
 	/* The next four are --snapshot-on-wait, --rotate-size, --rotate-time and --max-size. */

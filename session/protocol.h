@@ -19,11 +19,12 @@
 
 enum message_kind {
 	/* The collector sends these. Each comment says what the text is. */
-	MESSAGE_READY = 'r',   /* The value of HANDOVER_VARIABLE. */
-	MESSAGE_WAITING = 'w', /* The number of processes left. It is sent every second. */
-	MESSAGE_DONE = 'd',    /* The number of images recorded. */
-	MESSAGE_FAILED = 'f',  /* The reason. */
-	MESSAGE_GAPS = 'g',    /* The gaps that the trace reports. MESSAGE_DONE follows. */
+	MESSAGE_READY = 'r',     /* The value of HANDOVER_VARIABLE. */
+	MESSAGE_WAITING = 'w',   /* The number of processes left. It is sent every second. */
+	MESSAGE_DONE = 'd',      /* The number of images recorded. */
+	MESSAGE_FAILED = 'f',    /* The reason. */
+	MESSAGE_GAPS = 'g',      /* The gaps that the trace reports. MESSAGE_DONE follows. */
+	MESSAGE_UNMATCHED = 'u', /* The patterns that named no function. MESSAGE_DONE follows. */
 
 	/* `weft record` sends these. The text of the first three is a signal's number. */
 	MESSAGE_PROGRAM_ENDED = 'e', /* Finish after the descendants. The signal may be 0. */

@@ -56,6 +56,13 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 	return value;
 }
 
+/* A thunk's frame has no size, and its return address is in a table. See patched.h. */
+static bool is_thunk(const struct cfi_row *row)
+{
+	return !row->is_signal_frame && row->how[MACHINE_SP] == CFI_IS_OFFSET &&
+	       row->how[row->return_column] == CFI_AT_EXPRESSION;
+}
+
 /* This is not inlined, so that its copy of the registers takes no stack while the row is built. */
 static __attribute__((noinline)) bool
 apply(struct context *context, const struct unwind_target *target, const struct cfi_row *row)
@@ -71,7 +78,7 @@ apply(struct context *context, const struct unwind_target *target, const struct 
 
 	uintptr_t cfa = compute_cfa(row, &inputs);
 	/* In the middle of longjmp() or setcontext(), the CFA points to the buffer being loaded. */
-	bool jumping = context->interrupted && !row->is_signal_frame &&
+	bool jumping = context->interrupted && !row->is_signal_frame && !is_thunk(row) &&
 		       row->how[MACHINE_SP] != CFI_UNCHANGED;
 	/* A call overwrites the link register, so a function may have moved it to another one. */
 	bool is_moved_link = row->return_column < MACHINE_RETURN;
@@ -85,13 +92,18 @@ apply(struct context *context, const struct unwind_target *target, const struct 
 	if (jumping)
 		inputs.readable =
 			(struct address_range){ cfa, cfa + sizeof(ucontext_t), .is_foreign = true };
+	if (is_thunk(row) && context->was_in_thunk)
+		return false;
+	context->was_in_thunk = is_thunk(row);
+	if (is_thunk(row))
+		inputs.readable = (struct address_range){ 0, UINTPTR_MAX, .is_foreign = true };
 	for (unsigned column = 0; column < MACHINE_REGISTERS; column++)
 		context->registers[column] = recover(row, column, &inputs, cfa);
 	context->registers[MACHINE_PC] =
 		machine_code_address(context->registers[row->return_column]);
 
 	uintptr_t caller_sp = context->registers[MACHINE_SP];
-	uintptr_t lowest_sp = may_be_in_register ? sp : sp + MACHINE_WORD;
+	uintptr_t lowest_sp = may_be_in_register || is_thunk(row) ? sp : sp + MACHINE_WORD;
 
 	context->interrupted = row->is_signal_frame;
 	if (!jumping && !row->is_signal_frame)

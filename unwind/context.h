@@ -15,6 +15,7 @@ struct context {
 	uintptr_t registers[MACHINE_REGISTERS];
 	uintptr_t ceiling;        /* The top of the current stack, or 0 before the first step. */
 	uint32_t irregular_steps; /* Counts the steps that may not have moved up the stack. */
+	bool was_in_thunk;        /* The last step was out of a thunk; see patched.h. */
 	bool interrupted;         /* The program counter is exact, and not a return address. */
 };
 

@@ -6,6 +6,7 @@
 
 #include <urcu/compiler.h>
 
+#include "unwind/patched.h"
 #include "unwind/rule.h"
 #include "unwind/stack-bounds.h"
 
@@ -39,11 +40,16 @@ struct origin {
 			  MACHINE_HAS_LINK_REGISTER ? (uintptr_t)__builtin_dwarf_cfa() \
 						    : OWN_FRAME_RECORD() + MACHINE_FRAME_RECORD })
 
+static ALWAYS_INLINE uintptr_t cursor_load_pc(uintptr_t location)
+{
+	return patched_return_address(machine_code_address(stack_bounds_peek(location)));
+}
+
 /* Returns the position of the caller of the function that @origin describes. */
 static ALWAYS_INLINE struct cursor cursor_from_origin(struct origin origin)
 {
 	return (struct cursor){
-		.pc = machine_code_address(stack_bounds_peek(origin.record + MACHINE_WORD)),
+		.pc = cursor_load_pc(origin.record + MACHINE_WORD),
 		.sp = origin.cfa,
 		.fp = stack_bounds_peek(origin.record),
 	};
@@ -74,7 +80,7 @@ static ALWAYS_INLINE bool cursor_step(struct cursor *cursor, uint32_t rule, uint
 
 	/* This keeps the compiler from putting the load behind a branch. */
 	__asm__("" : "+r"(saved_fp));
-	cursor->pc = machine_code_address(stack_bounds_peek(rule_return_location(rule, cfa)));
+	cursor->pc = cursor_load_pc(rule_return_location(rule, cfa));
 	cursor->sp = cfa;
 	cursor->fp = rule_saves_fp(rule) ? saved_fp : cursor->fp;
 	return true;

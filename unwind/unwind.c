@@ -82,6 +82,7 @@ static enum step apply_realigned(struct walk *walk, uint32_t rule)
 	    cfa <= cursor->sp || !stack_bounds_load(&stack, cfa - MACHINE_WORD, &cursor->pc) ||
 	    !stack_bounds_load(&stack, cursor->fp, &cursor->fp))
 		return STEP_LOST;
+	cursor->pc = patched_return_address(cursor->pc);
 	cursor->sp = cfa;
 	return STEP_CALLER;
 }
@@ -111,7 +112,7 @@ static enum step apply_signal(struct walk *walk)
 	    !stack_bounds_load(&stack, saved + MACHINE_SIGNAL_SP, &cursor->sp) ||
 	    !stack_bounds_load(&stack, saved + MACHINE_SIGNAL_FP, &cursor->fp))
 		return STEP_LOST;
-	cursor->pc++;
+	cursor->pc = patched_origin(cursor->pc) + 1;
 	walk->ceiling = stack_bounds_ceiling(cursor->sp);
 	return STEP_INTERRUPTED;
 }
@@ -139,7 +140,8 @@ static enum step apply_general(struct walk *walk)
 	/* A register that could not be recovered is 0. */
 	if (!cursor_pc_of(context))
 		return STEP_LOST;
-	cursor->pc = cursor_pc_of(context);
+	cursor->pc = context->interrupted ? cursor_pc_of(context)
+					  : patched_return_address(cursor_pc_of(context));
 	cursor->sp = context->registers[MACHINE_SP];
 	cursor->fp = context->registers[MACHINE_FP];
 	walk->link = context->registers[MACHINE_RETURN];
@@ -318,7 +320,8 @@ __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_
 {
 	bool is_truncated;
 
-	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, &is_truncated);
+	return walk_stack(OWN_ORIGIN(), patched_return_address(return_address), frames, capacity,
+			  &is_truncated);
 }
 
 __attribute__((noinline)) size_t unwind_stack_checked(uintptr_t return_address, uintptr_t *frames,
@@ -332,6 +335,9 @@ __attribute__((noinline)) uint32_t unwind_intern_stack(uintptr_t return_address,
 						       uint32_t cache_key)
 {
 	struct origin origin = OWN_ORIGIN();
+
+	return_address = patched_return_address(return_address);
+
 	uint32_t id = stack_cache_find(origin.record, return_address, cache_key);
 
 	if (id)
@@ -358,6 +364,7 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 	uintptr_t ceiling = walk_inline_ceiling(&walk);
 	enum unwind_reach if_found = UNWIND_CALLED;
 
+	return_address = patched_return_address(return_address);
 	for (unsigned count = 0; count < MAX_SEARCHED_FRAMES; count++) {
 		struct cursor callee = cursor;
 

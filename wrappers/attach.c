@@ -6,6 +6,7 @@
 #include "runtime/core/guard.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/environment.h"
+#include "runtime/start/patching.h"
 #include "unwind/machine.h"
 #include "weft/attach.h"
 #include "wrappers/glibc/binding.h"
@@ -48,6 +49,7 @@ static void stop(bool has_loader_lock)
 	CMM_STORE_SHARED(weft_runtime.check_attachment, NULL);
 	environment_pass_on("", "");
 	runtime_detach();
+	patching_stop();
 	hook_init();
 	if (!weft_runtime.sandboxed)
 		got_restore(has_loader_lock);
@@ -112,6 +114,7 @@ static int start(const struct start_settings *settings, const struct attach_requ
 	environment_pass_on(request->handover, request->library);
 	CMM_STORE_SHARED(weft_runtime.check_attachment, stop_if_collector_has_gone);
 	cpu_timer_register_all();
+	patching_start(true);
 	return 0;
 }
 
@@ -224,9 +227,11 @@ static void tell_got(void (*tell)(const struct link_map *map), uintptr_t address
 void attach_library_starts(uintptr_t address)
 {
 	tell_got(got_redirect_new, address);
+	patching_library_starts(address);
 }
 
 void attach_library_ends(uintptr_t address)
 {
 	tell_got(got_forget, address);
+	patching_library_ends(address);
 }

@@ -5,6 +5,7 @@
 #include "wrappers/start.h"
 
 #include "runtime/bypass/bypass.h"
+#include "runtime/start/patching.h"
 #include "wrappers/attach.h"
 #include "wrappers/glibc/mutex.h"
 #include "wrappers/glibc/real.h"
@@ -19,6 +20,7 @@ OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
 OPTIONAL(static_guards_resolve);
 OPTIONAL(hook_init);
+OPTIONAL(patching_start);
 
 void wrappers_prepare(void)
 {
@@ -41,4 +43,6 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 		return;
 	wrappers_prepare();
 	weft_bypass_start();
+	if (patching_start)
+		patching_start(false);
 }

@@ -6,6 +6,7 @@
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/holder-activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/subjects/patches/patches.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/spans/spans-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
@@ -20,9 +21,19 @@
  * is last because the others add to it.
  */
 const Subject *const all_subjects[] = {
-	&contention_subject, &lock_subject,  &activity_subject, &holder_activity_subject,
-	&heap_subject,       &calls_subject, &cpu_subject,      &threads_subject,
-	&path_subject,       &spans_subject, &timeline_subject, NULL,
+	&contention_subject,
+	&lock_subject,
+	&activity_subject,
+	&holder_activity_subject,
+	&heap_subject,
+	&calls_subject,
+	&patches_subject,
+	&cpu_subject,
+	&threads_subject,
+	&path_subject,
+	&spans_subject,
+	&timeline_subject,
+	NULL,
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(all_subjects) <= SUBJECTS_MAX);

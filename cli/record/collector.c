@@ -116,6 +116,8 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 		}
 		if (message.kind == MESSAGE_GAPS) {
 			collector->gaps = g_strdup(message.text);
+		} else if (message.kind == MESSAGE_UNMATCHED) {
+			collector->unmatched = g_strdup(message.text);
 		} else if (!child || number == CHILD_STOP_WAITING) {
 			protocol_send(collector->channel, MESSAGE_DETACH, "%s", "");
 			child = NULL;

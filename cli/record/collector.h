@@ -16,10 +16,11 @@ typedef struct {
 	/* collector_finish() sets the rest. */
 	bool finished; /* The collector has sent its result, so it has dealt with the session. */
 	unsigned images;
-	char *gaps; /* The gaps that the trace itself reports, or NULL. */
+	char *gaps;      /* The gaps that the trace itself reports, or NULL. */
+	char *unmatched; /* What is wrong with the patterns of --trace, or NULL. */
 } Collector;
 
-/* Returns once the session is recording. The caller frees @handover and @gaps in the end. */
+/* Returns once the session is recording. The caller frees the three strings in the end. */
 bool collector_start(Collector *collector, const Plan *plan, GError **error);
 
 /* Sends MESSAGE_LISTEN or MESSAGE_WATCH, and waits for the reply. */

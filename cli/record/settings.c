@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "cli/options/quantity.h"
+#include "cli/record/tracing.h"
 
 #define CPU_HZ_MAX 10000
 
@@ -26,6 +27,8 @@ static struct settings chosen = {
 	.heap_interval = HEAP_INTERVAL_DEFAULT,
 	.calls = CALLS_PROFILE,
 };
+
+static bool has_call_mode;
 
 /* Each list has the modes in the order of their numbers from 1, and then "off", which is 0. */
 static const char *const lock_modes[] = { "contended", "all", "off", NULL };
@@ -87,6 +90,7 @@ PARSER(parse_heap)
 
 PARSER(parse_calls)
 {
+	has_call_mode = true;
 	return choose("call mode", text, call_modes, &chosen.calls, error);
 }
 
@@ -115,7 +119,15 @@ const GOptionEntry settings_options[] = {
 	  "auto (the default): exact at first, then sampled; exact; sample[:SIZE]; or off",
 	  "MODE" },
 	{ "calls", 0, 0, G_OPTION_ARG_CALLBACK, parse_calls,
-	  "For -finstrument-functions: profile (the default), tick, trace or off", "MODE" },
+	  "For instrumented and traced functions: profile, tick, trace or off", "MODE" },
+	{ "trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.traced,
+	  "Record the calls of these functions, with no rebuild; takes * and ?, and may be repeated",
+	  "PATTERN" },
+	{ "no-trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.excluded,
+	  "Leave these functions out of --trace; may be repeated", "PATTERN" },
+	{ "snapshot-on-call", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.watched,
+	  "With --flight-recorder: write it when such a call takes longer; may be repeated",
+	  "FUNCTION:TIME" },
 	{ "depth", 0, 0, G_OPTION_ARG_CALLBACK, parse_depth, "Record calls only down to this depth",
 	  "N" },
 	{ "min-duration", 0, 0, G_OPTION_ARG_CALLBACK, parse_min_duration,
@@ -129,7 +141,16 @@ const GOptionEntry settings_options[] = {
 
 const struct settings *settings_chosen(GError **error)
 {
-	if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE)
+	chosen.patches = tracing_options.traced || tracing_options.watched;
+	if (chosen.patches && !has_call_mode)
+		chosen.calls = CALLS_TRACE;
+	if (tracing_options.watched && chosen.calls != CALLS_TRACE)
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
+			    "--snapshot-on-call needs --calls=trace");
+	else if (chosen.patches && chosen.calls == CALLS_OFF)
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
+			    "--trace records nothing with --calls=off");
+	else if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "--min-duration needs --calls=trace");
 	else if (chosen.calls_depth && chosen.calls == CALLS_OFF)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,

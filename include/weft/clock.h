@@ -32,7 +32,7 @@ enum clock_source {
 static inline void clock_fence(enum clock_source source)
 {
 	if (source == CLOCK_SOURCE_CYCLES)
-		__builtin_ia32_lfence();
+		__asm__ volatile("lfence" ::: "memory");
 }
 
 #else

@@ -35,6 +35,7 @@ struct greeting {
 	uint64_t magic;
 	char secret[HANDOVER_SECRET_LENGTH];
 	struct image_identity identity;
+	uint32_t wants_patches; /* No arena comes with it, and weft/patch.h says what follows. */
 };
 
 static inline socklen_t handover_address(struct sockaddr_un *address, const char *name)

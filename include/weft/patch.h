@@ -8,7 +8,8 @@
  * To get plans, a process connects to the collector and sends a greeting with @wants_patches set.
  * For each module it then sends a struct patch_query, and receives patch_messages up to one that
  * is PATCH_ANSWER. If that carries a descriptor, the file is a plan. The process applies it, and
- * sends PATCH_FAILED for each entry that it could not apply, and then PATCH_DONE.
+ * sends PATCH_FAILED for each entry that it could not apply, and then PATCH_DONE. It goes on once
+ * it has another PATCH_ANSWER.
  */
 #pragma once
 
@@ -17,7 +18,7 @@
 #include "weft/arena.h"
 
 #define PATCH_JUMP_SIZE 5
-#define PATCH_ORIGINAL_SIZE 24
+#define PATCH_ORIGINAL_SIZE 22
 #define PATCH_CODE_SIZE 64
 
 /* The numbers of these two enums are part of the trace format. */
@@ -47,7 +48,6 @@ enum patch_kind {
 	X(PATCH_FORBIDDEN, "forbidden") \
 	X(PATCH_SHADOW_STACK, "shadow stack") \
 	X(PATCH_NO_XSAVE, "no xsave") \
-	X(PATCH_TOO_LATE, "too late") \
 	X(PATCH_UNREADABLE, "unreadable")
 /* clang-format on */
 
@@ -55,7 +55,7 @@ enum patch_outcome {
 #define PATCH_OUTCOME_NAME(name, label) name,
 	PATCH_OUTCOMES(PATCH_OUTCOME_NAME)
 #undef PATCH_OUTCOME_NAME
-		PATCH_OUTCOME_COUNT
+	PATCH_OUTCOME_COUNT
 };
 
 /* One function in a plan. */
@@ -79,6 +79,8 @@ struct patch_entry {
 
 /* The entries are sorted by address. */
 struct patch_plan {
+	uint64_t start; /* The addresses of the module in its file. */
+	uint64_t end;
 	uint32_t count;
 	uint32_t build_id_size;
 	uint8_t build_id[BUILD_ID_SIZE_MAX];
@@ -96,10 +98,19 @@ struct patch {
 	struct patch_entry entry;
 };
 
+/* What a weft:patch event carries. */
+struct patch_note {
+	const char *path;
+	const char *function;
+	const char *places; /* Where it was inlined. */
+	uint64_t address;
+	uint8_t kind;
+	uint8_t outcome;
+};
+
 struct patch_query {
 	uint32_t is_executable;
-	uint32_t is_last; /* No other query follows on this connection. */
-	char path[PATH_MAX];
+	char path[PATH_MAX]; /* The message ends with its NUL. */
 };
 
 enum patch_message_kind {

@@ -40,13 +40,14 @@ enum waits_mode {
 
 /*
  * They are handed over in this order. For @calls_depth, @calls_min_ns and @cpu_hz, 0 means no limit
- * or no sampling. @cpu_by_default is 1 if the user has not asked for the CPU samples.
+ * or no sampling. @cpu_by_default is 1 if the user has not asked for the CPU samples. @patches is
+ * 1 if the user has named functions to trace.
  */
 /* clang-format off */
 #define SETTINGS(X) \
 	X(awaits_collector) /* The process starts only once the session tracks its pid. */ \
 	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) \
-	X(cpu_hz) X(cpu_by_default)
+	X(cpu_hz) X(cpu_by_default) X(patches)
 /* clang-format on */
 
 struct settings {

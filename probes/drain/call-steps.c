@@ -153,6 +153,8 @@ static void move_to_position(struct drain *drain, int index, struct call_positio
 	uint64_t time = tick_converter_ns(drain->tick_converter, thread->calls.ticks);
 	uint64_t overhead_ns = tick_converter_duration_ns(drain->tick_converter, overhead_ticks);
 
+	if (drain->long_calls.watcher.find_limit)
+		long_calls_move(drain, index, time, target.depth);
 	while (target.depth < thread->calls.position.depth + thread->calls.pending &&
 	       drop_if_short(drain, index, time))
 		;
@@ -227,6 +229,7 @@ static size_t put_calls_fast(struct drain *drain, struct drained_thread_calls *t
 size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
+	bool is_watched = drain->long_calls.watcher.find_limit != NULL;
 	size_t taken = 0;
 
 	if (!drain->calls.steps.size)
@@ -242,8 +245,14 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 							  thread->calls.ticks += number);
 
 			taken++;
+			if (is_watched && type == CALL_EXIT)
+				long_calls_leave(drain, index, time);
+			else if (is_watched)
+				long_calls_enter(drain, index, time, path);
 			if (drain->calls.shortest_ns) {
 				filter_call(drain, index, time, type == CALL_EXIT, path);
+			} else if (is_watched) {
+				put_call(drain, thread, time, type == CALL_EXIT, path);
 			} else {
 				put_call(drain, thread, time, type == CALL_EXIT, path);
 				taken += put_calls_fast(drain, &thread->calls, words + taken,

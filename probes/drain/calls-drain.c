@@ -85,6 +85,8 @@ static void end_thread(struct drain *drain, int index, bool exited)
 	if (!CMM_LOAD_SHARED(drain->arena->calls.mode))
 		return;
 	call_steps_flush(drain, index, exited);
+	if (drain->long_calls.watcher.find_limit)
+		long_calls_check(drain, index, exited);
 	if (exited) {
 		calls_drain_read_mode(drain);
 		call_tallies_emit(drain, index);
@@ -93,10 +95,18 @@ static void end_thread(struct drain *drain, int index, bool exited)
 	}
 }
 
+void drain_emit_patches(struct drain *drain, const struct patch_note *(*take)(void))
+{
+	drain->take_patch_note = take;
+}
+
 static void end_pass(struct drain *drain, bool last)
 {
 	struct drain_calls *calls = &drain->calls;
+	const struct patch_note *note;
 
+	while (drain->take_patch_note && !drain->paused && (note = drain->take_patch_note()))
+		drain_emit(drain, patch, drain->now, 0, note);
 	if (!last && drain->now < calls->tallies_emitted_at + TALLY_INTERVAL_NS(drain) &&
 	    !drain->paused)
 		return;

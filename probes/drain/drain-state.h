@@ -8,6 +8,7 @@
 #include "probes/drain/drain.h"
 #include "probes/drain/futex-drain.h"
 #include "probes/drain/live-heap.h"
+#include "probes/drain/long-calls.h"
 #include "probes/drain/threads-drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
@@ -129,6 +130,7 @@ struct drain {
 	void *on_long_wait_data;
 	void (*on_generated_code)(uint64_t address, void *data);
 	void *on_generated_code_data;
+	const struct patch_note *(*take_patch_note)(void);
 
 	uint64_t now; /* The start of this pass. */
 	uint64_t previous_pass;
@@ -162,6 +164,7 @@ struct drain {
 	struct drain_heap heap;
 	struct drain_live_heap live_heap;
 	struct drain_calls calls;
+	struct long_calls long_calls;
 	struct drain_cpu cpu;
 	struct drain_blocking blocking;
 	struct drain_threads lives;

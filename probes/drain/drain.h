@@ -85,6 +85,21 @@ void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
 			    void (*on_long_wait)(const struct long_wait *wait, void *data),
 			    void *data);
 
+struct call_watcher {
+	/* Returns the limit in ns for the function at @address in that file, or 0 if it has none.
+	 */
+	uint64_t (*find_limit)(const char *path, uint64_t address);
+	/* It is called when a longer call ends, so that a snapshot can hold all of it. */
+	void (*on_long_call)(void);
+};
+
+void drain_watch_long_calls(struct drain *drain, struct call_watcher watcher);
+
+struct patch_note;
+
+/* In each pass, the drain emits what @take returns, until that is NULL. */
+void drain_emit_patches(struct drain *drain, const struct patch_note *(*take)(void));
+
 /* Ends each epoch after about @bytes of events, if it would otherwise be larger. */
 void drain_limit_epochs(struct drain *drain, uint64_t bytes);
 

@@ -153,6 +153,8 @@ static struct call_edge *add(struct call_thread *thread, struct call_hook hook)
 	edge->return_address = hook.return_address;
 	edge->context = call_frame_context(thread->top);
 	edge->successor = edge;
+	if (call_is_patched(hook.function, hook.return_address))
+		edge->frame_size = PATCHED_FRAME_SIZE;
 	insert(thread, edge);
 	if (++thread->edge_count > count_buckets(thread) / BUCKETS_PER_EDGE)
 		resize(thread, 2 * count_buckets(thread));

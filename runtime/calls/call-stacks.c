@@ -181,6 +181,9 @@ static struct call_frame *find_inline_caller(struct call_frame *innermost,
 	}
 	if (!is_in_frame(caller, machine))
 		return NULL;
+	/* A patched function shares the frame if a tail call has left it a thunk to return to. */
+	if (call_is_patched(hook.function, hook.return_address))
+		return *(const uintptr_t *)hook.sp != hook.call_site ? caller : NULL;
 
 	bool is_inlined = outermost == hook.function ||
 			  unwind_find_function(hook.return_address - 1) != hook.function;

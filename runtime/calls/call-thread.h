@@ -14,7 +14,16 @@
 
 #define DEFERRED_HOOKS_MAX 1024
 
-/* The arguments and the position of one call of a hook. */
+/* A patched function is entered when its machine frame holds only the return address. */
+#define PATCHED_FRAME_SIZE sizeof(uintptr_t)
+
+/* In place of an exit hook's function: all the patched functions that share the machine frame. */
+#define CALL_ALL_PATCHED 1
+
+/*
+ * The arguments and the position of one call of a hook. For a patched function, the enter hook
+ * seems to return to its second byte, and the exit hook seems to be a tail call.
+ */
 struct call_hook {
 	uintptr_t function;
 	uintptr_t call_site;
@@ -157,6 +166,18 @@ static inline bool call_frame_returns(const struct call_frame *top, struct call_
 	if (hook.return_address == hook.call_site)
 		return hook.sp == top->sp + edge->frame_size;
 	return hook.sp == top->sp;
+}
+
+static inline bool call_is_patched(uintptr_t function, uintptr_t hook_return_address)
+{
+	return hook_return_address == function + 1;
+}
+
+/* Returns whether an exit hook for CALL_ALL_PATCHED ends this frame. */
+static inline bool call_frame_is_left_by(const struct call_frame *frame, struct call_hook hook)
+{
+	return frame->sp + PATCHED_FRAME_SIZE == hook.sp &&
+	       frame->edge->call_site == hook.call_site;
 }
 
 static inline struct call_frame *call_frame_visible(struct call_frame *frame)

@@ -98,7 +98,7 @@ static struct call_edge *find_edge(struct call_thread *thread, struct call_hook 
 
 	edge = call_edges_get(thread, hook);
 	if (edge) {
-		edge->frame_size = frame_size;
+		edge->frame_size = frame_size ?: edge->frame_size;
 		call_edge_confirm(edge, thread->top, hook);
 	}
 	return edge;
@@ -149,10 +149,31 @@ static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t be
 	return is_written;
 }
 
+/* A patched function's return also ends those that have reached it by tail calls. */
+static bool leave_patched(struct call_thread *thread, struct call_hook hook, uint64_t began,
+			  bool is_live)
+{
+	bool is_written = true;
+
+	if (is_live && !call_frame_is_left_by(thread->top, hook))
+		call_stacks_sync(thread, hook, true);
+	if (!call_frame_is_left_by(thread->top, hook))
+		return set_position(thread, began, is_live);
+	while (call_frame_is_left_by(thread->top, hook)) {
+		hook.function = thread->top->edge->function;
+		is_written = leave(thread, hook, began, is_live);
+		/* The overhead so far has been written. */
+		began = thread->slot->calls.since;
+	}
+	return is_written;
+}
+
 /* Records one hook. Returns false if the thread's new position could not be written. */
 static bool apply(struct call_thread *thread, const struct deferred_hook *event, bool is_live)
 {
 	add_time_until(thread, event->time);
+	if (event->hook.function == CALL_ALL_PATCHED)
+		return leave_patched(thread, event->hook, event->time, is_live);
 	return (event->is_exit ? leave : enter)(thread, event->hook, event->time, is_live);
 }
 

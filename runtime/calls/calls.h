@@ -1,5 +1,5 @@
 /*
- * Records the calls of functions that were built with -finstrument-functions.
+ * Records the calls of functions that were built with -finstrument-functions, or patched.
  *
  * The fast path is inline. It handles the return of the top frame, and a call that this thread has
  * made before from the same context and at the same distance on the stack. Everything else goes to

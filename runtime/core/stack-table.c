@@ -1,6 +1,7 @@
 #include "runtime/core/stack-table.h"
 
 #include "runtime/core/module-table.h"
+#include "unwind/patched.h"
 #include "unwind/unwind.h"
 
 #define PROBES_MAX 64
@@ -157,7 +158,7 @@ uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
 
 uint32_t stack_table_site(uint64_t site)
 {
-	uintptr_t call = site - 1;
+	uintptr_t call = patched_return_address(site) - 1;
 
 	if (site & SITE_IS_STACK)
 		return (uint32_t)site;

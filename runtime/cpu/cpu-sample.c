@@ -6,6 +6,7 @@
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
 #include "runtime/core/thread.h"
+#include "unwind/patched.h"
 #include "unwind/unwind.h"
 
 static uintptr_t own_code;
@@ -71,6 +72,8 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 		process_count_loss(LOSS_CPU_SAMPLE);
 		return;
 	}
+
+	pc = patched_origin(pc);
 
 	bool is_truncated;
 	size_t depth = unwind_stack_checked(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_truncated);

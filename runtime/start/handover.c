@@ -139,6 +139,17 @@ static bool greet(const struct handover_collector *collector, int memory)
 	return send_to_collector(collector, &message);
 }
 
+int handover_ask_for_patches(const struct handover_collector *collector)
+{
+	static struct greeting greeting = { .magic = ARENA_MAGIC, .wants_patches = true };
+	int channel = connect_to_collector(collector);
+
+	memcpy(greeting.secret, collector->secret, sizeof greeting.secret);
+	if (channel >= 0 && send(channel, &greeting, sizeof greeting, MSG_NOSIGNAL) < 0)
+		return close_and_fail(channel);
+	return channel;
+}
+
 struct arena *handover_new_arena(const struct handover_collector *collector)
 {
 	life_prepare_image();

@@ -10,6 +10,9 @@ struct handover_collector {
 	uid_t owner;
 };
 
+/* Returns a socket on which to go on as weft/patch.h describes, or -1. */
+int handover_ask_for_patches(const struct handover_collector *collector);
+
 /* This also sets the process's identity. On failure it returns NULL and sets errno. */
 struct arena *handover_new_arena(const struct handover_collector *collector);
 

@@ -238,6 +238,11 @@ void runtime_detach(void)
 	memset(weft_attach_status.collector, 0, HANDOVER_NAME_LENGTH);
 }
 
+const struct handover_collector *runtime_collector(void)
+{
+	return &collector;
+}
+
 bool runtime_has_lost_collector(void)
 {
 	static uint64_t asked;

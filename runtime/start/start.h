@@ -48,3 +48,6 @@ void runtime_before_fork(void);
 
 /* Gives the child an arena of its own. */
 void runtime_start_child(void);
+
+/* Returns the collector of the current recording, or of the last one. */
+const struct handover_collector *runtime_collector(void);

@@ -150,5 +150,5 @@ expected_serve() {
 	run -0 weft replay --no-calls
 	assert_output --partial "wait for cache_lock"
 	run -1 weft replay -i "$TESTS/traces/format-1"
-	assert_output --regexp '^weft: the trace has no timeline of calls; build with -finstrument-functions '
+	assert_output --regexp '^weft: the trace has no timeline of calls; name functions with --trace, '
 }

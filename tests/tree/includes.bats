@@ -20,6 +20,7 @@ LAYERS='
 	runtime/threads
 	runtime/heap
 	runtime/calls
+	runtime/patch
 	runtime/bypass
 	runtime/start
 
@@ -58,6 +59,7 @@ LAYERS='
 	os
 	privileges
 	session
+	planner
 	sampler/unwinder
 	sampler
 	attach

@@ -69,7 +69,7 @@ static HostTotal host_total(const Profile *profile, const Metric *metric, const 
 }
 
 #define CALLS_METRIC                                                                           \
-	.how_to_record = "build with -finstrument-functions, and record with --calls=profile", \
+	.how_to_record = "build with -finstrument-functions, or record with --trace=FUNCTION", \
 	.subject = &calls_subject, .stacks = STACKS_INSTRUMENTED, .visit = visit_nodes,        \
 	.host_total = host_total
 

@@ -83,6 +83,11 @@ void suggestions_consider(Suggestions *suggestions, const char *function)
 		g_ptr_array_add(suggestions->names, g_steal_pointer(&name));
 }
 
+const GPtrArray *suggestions_names(const Suggestions *suggestions)
+{
+	return suggestions->names;
+}
+
 char *suggestions_format(Suggestions *suggestions)
 {
 	GString *text = g_string_new(NULL);

@@ -13,6 +13,9 @@ void suggestions_free(Suggestions *suggestions);
 /* Keeps @function if its unqualified name is among the closest to the typed one. */
 void suggestions_consider(Suggestions *suggestions, const char *function);
 
+/* Returns the closest names so far. */
+const GPtrArray *suggestions_names(const Suggestions *suggestions);
+
 /* Returns up to three names, as in "a, b or c", or NULL if none is close. The caller frees it. */
 char *suggestions_format(Suggestions *suggestions);
 

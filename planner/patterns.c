@@ -1,0 +1,146 @@
+#include "planner/patterns.h"
+
+#include "analysis/for-each.h"
+#include "analysis/symbols/function-search.h"
+#include "session/planner.h"
+
+typedef struct {
+	char *function;
+	bool has_wildcards;
+	bool excludes;
+	bool has_matched;
+	unsigned option;
+	uint32_t watch;
+	Suggestions *suggestions;
+} Pattern;
+
+struct Patterns {
+	GArray *included;
+	GArray *excluded;
+};
+
+static bool file_is_one_of(const char *path, const char *const *prefixes)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	while (*prefixes && !g_str_has_prefix(name, *prefixes))
+		prefixes++;
+	return *prefixes != NULL;
+}
+
+bool patterns_is_glibc(const char *path)
+{
+	return file_is_one_of(path, (const char *[]){ "libc.so", "ld-linux", NULL });
+}
+
+/* Somebody who writes '*' or 'str*' means the program's functions, and not those of these. */
+static bool is_language_runtime(const char *path)
+{
+	return patterns_is_glibc(path) ||
+	       file_is_one_of(path, (const char *[]){ "libm.so", "libgcc_s.so", "libstdc++.so",
+						      "libc++.so", "libc++abi.so", "libunwind.so",
+						      NULL });
+}
+
+/* "libz" and "libz.so" both name libz.so.1. */
+static bool names_file(const char *pattern, const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *with_suffix = g_strconcat(pattern, ".*", NULL);
+
+	return g_pattern_match_simple(pattern, name) || g_pattern_match_simple(with_suffix, name) ||
+	       g_pattern_match_simple(pattern, path);
+}
+
+static void add(GArray *list, const char *text, const char *path, Pattern pattern)
+{
+	const char *file = strchr(text, '@');
+	g_autofree char *stem = planner_pattern_stem(text);
+
+	pattern.has_wildcards = strcspn(text, "*?") < strcspn(text, "@");
+	if (file ? !names_file(file + 1, path)
+		 : pattern.has_wildcards && !pattern.excludes && is_language_runtime(path))
+		return;
+	pattern.function = g_strndup(text, strcspn(text, "@"));
+	pattern.suggestions = suggestions_new(stem);
+	g_array_append_val(list, pattern);
+}
+
+Patterns *patterns_new(char **options, const char *path)
+{
+	Patterns *patterns = g_new(Patterns, 1);
+	unsigned watches = 0;
+
+	patterns->included = g_array_new(false, false, sizeof(Pattern));
+	patterns->excluded = g_array_new(false, false, sizeof(Pattern));
+	for (unsigned i = 0; options[i]; i++) {
+		Pattern pattern = { .option = i };
+
+		if (g_str_has_prefix(options[i], PLANNER_WATCH))
+			pattern.watch = 1U << watches++;
+		if (planner_pattern(options[i]))
+			add(patterns->included, planner_pattern(options[i]), path, pattern);
+		else if (g_str_has_prefix(options[i], PLANNER_NO_TRACE))
+			add(patterns->excluded, options[i] + strlen(PLANNER_NO_TRACE), path,
+			    (Pattern){ .excludes = true });
+	}
+	return patterns;
+}
+
+bool patterns_concern_module(const Patterns *patterns)
+{
+	return patterns->included->len > 0;
+}
+
+static bool matches(const Pattern *pattern, Name name, const char *symbol)
+{
+	const char *typed = pattern->function;
+
+	if (function_name_matches(typed, name.plain, name.signature) ||
+	    g_strcmp0(typed, symbol) == 0)
+		return true;
+	/* '*Cache*' is not meant to match every function that takes a Cache. */
+	return pattern->has_wildcards && (g_pattern_match_simple(typed, name.plain) ||
+					  (strchr(typed, '(') && name.signature &&
+					   g_pattern_match_simple(typed, name.signature)));
+}
+
+bool patterns_match(Patterns *patterns, Name name, const char *symbol, uint32_t *watches)
+{
+	bool is_included = false, is_excluded = false, is_watched = false;
+
+	for_each_element(const Pattern *, pattern, patterns->excluded)
+		is_excluded |= matches(pattern, name, symbol);
+	for_each_element(Pattern *, pattern, patterns->included) {
+		if (matches(pattern, name, symbol)) {
+			is_included = pattern->has_matched = true;
+			is_watched |= pattern->watch != 0;
+			*watches |= pattern->watch;
+		} else if (!pattern->has_matched) {
+			suggestions_consider(pattern->suggestions, name.plain);
+		}
+	}
+	return is_watched || (is_included && !is_excluded);
+}
+
+GVariant *patterns_list_matched(const Patterns *patterns)
+{
+	GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("au"));
+
+	for_each_element(const Pattern *, pattern, patterns->included) {
+		if (pattern->has_matched)
+			g_variant_builder_add(&list, "u", pattern->option);
+	}
+	return g_variant_builder_end(&list);
+}
+
+GVariant *patterns_list_near_names(const Patterns *patterns)
+{
+	GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("as"));
+
+	for_each_element(const Pattern *, pattern, patterns->included) {
+		for_each_item(const char *, name, suggestions_names(pattern->suggestions))
+			g_variant_builder_add(&list, "s", name);
+	}
+	return g_variant_builder_end(&list);
+}

@@ -1,0 +1,3 @@
+#include "unwind/patched.h"
+
+struct patched_code patched_code;
