@@ -277,6 +277,7 @@ static void *control_loop(void *step)
 
 static void *ask_twice(void *unused)
 {
+	await_joiner(pthread_self());
 	for (int i = 0; i < 2; i++)
 		poll(NULL, 0, 150);
 	return unused;
