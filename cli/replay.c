@@ -13,6 +13,7 @@
 
 #define CALLS (TIMELINE_BIT(TIMELINE_ENTER) | TIMELINE_BIT(TIMELINE_EXIT))
 #define WAITS (TIMELINE_BIT(TIMELINE_WAIT) | TIMELINE_BIT(TIMELINE_BLOCKING))
+#define SPANS (TIMELINE_BIT(TIMELINE_SPAN) | TIMELINE_BIT(TIMELINE_MARK))
 #define HEAP (TIMELINE_BIT(TIMELINE_ALLOCATION) | TIMELINE_BIT(TIMELINE_FREE))
 
 static const struct command_help help = {
@@ -84,7 +85,7 @@ int command_replay(char **argv, GError **error)
 				  function ? "--function" : "--depth");
 
 	bool shows_heap = !no_heap && !limits.min_duration_ns;
-	unsigned kinds = WAITS | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
+	unsigned kinds = WAITS | SPANS | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
 	TextOptions style = console_style();
 
 	style.wall_clock = input_wants_wall_clock(&input);
@@ -97,7 +98,7 @@ int command_replay(char **argv, GError **error)
 
 	ReplaySummary summary = replay_finish(replay);
 
-	if (!no_calls && !summary.has_calls)
+	if (!no_calls && !summary.has_calls && !summary.has_own_events)
 		return fail_without_calls(profile, error);
 	fflush(stdout);
 	print_warnings(profile, &summary, shows_heap);

@@ -10,8 +10,8 @@ weft-replay - print each thread's calls, waits and allocations
 
 # DESCRIPTION
 
-Prints what each thread did: its calls with their durations, and its waits and allocations, in the
-order that they happened.
+Prints what each thread did: its calls with their durations, and its waits, allocations, spans and
+marks, in the order that they happened.
 
 The calls need a recording made with *--trace*, a program that was built with
 *-finstrument-functions* and recorded with *--calls=trace*, or a trace of the classic function events.
@@ -29,10 +29,11 @@ The calls need a recording made with *--trace*, a program that was built with
 	and allocations of deeper calls appear in the deepest call that is shown.
 
 *--min-duration*=_TIME_
-	Show only the calls and waits that took at least this long, and no allocations.
+	Show only the calls, waits and spans that took at least this long, and no allocations or
+	marks.
 
 *--no-calls*
-	Show only waits, allocations and frees. This works for any trace.
+	Leave out the calls. This works for any trace.
 
 *--wall-clock*
 	Print times of day in place of times into the trace. A wall-clock *--from* or *--to* implies

@@ -39,6 +39,9 @@ void perfetto_list_omissions(const Selection *selection, const TimelineLimits *l
 		    shortest, counts->short_calls, format_plural(counts->short_calls),
 		    counts->short_waits, format_plural(counts->short_waits), counts->short_holds,
 		    format_plural(counts->short_holds));
+	if (counts->short_spans)
+		add(omissions, "--min-duration also left out %" PRIu64 " of the spans and marks",
+		    counts->short_spans);
 	if (limits->depth && limits->depth <= PERFETTO_DEPTH_MAX)
 		add(omissions, "--depth left out %" PRIu64 " call%s below level %u",
 		    counts->deep_calls, format_plural(counts->deep_calls), limits->depth);

@@ -1,5 +1,7 @@
 #include "analysis/export/perfetto-packets.h"
 
+#include <string.h>
+
 #include "analysis/writer/plain-text.h"
 #include "generated/perfetto.pb-c.h"
 
@@ -101,7 +103,7 @@ static void add_argument(Packets *packets, Label *label, const char *key, TextId
 			 int64_t number)
 {
 	label->arguments[label->count++] =
-		(LabelArgument){ packets_text(packets, TEXT_KEY, key), text, number };
+		(LabelArgument){ packets_text(packets, TEXT_KEY, key), text, .number = number };
 }
 
 void packets_add_number(Packets *packets, Label *label, const char *key, int64_t number)
@@ -112,6 +114,12 @@ void packets_add_number(Packets *packets, Label *label, const char *key, int64_t
 void packets_add_text(Packets *packets, Label *label, const char *key, const char *text)
 {
 	add_argument(packets, label, key, packets_text(packets, TEXT_VALUE, text), 0);
+}
+
+void packets_add_literal(Packets *packets, Label *label, const char *key, const char *text)
+{
+	add_argument(packets, label, key, 0, 0);
+	label->arguments[label->count - 1].literal = text;
 }
 
 void packets_add_stack(Packets *packets, Label *label, const char *key, const Stack *stack)
@@ -204,19 +212,22 @@ TrackId packets_thread_track(Packets *packets, TrackId id, const Process *proces
 	return put_track(packets, &track);
 }
 
-/* An event has only numbers: at most three dozen, of at most 12 bytes each. */
-#define EVENT_SIZE_MAX 1024
+/* Besides its literals, an event has at most eight dozen numbers, of at most 12 bytes each. */
+#define EVENT_NUMBERS_SIZE_MAX 2048
 
 static void put_event(Packets *packets, Perfetto__Event *event, TrackId track, int64_t time_ns)
 {
 	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
+	size_t size_max = EVENT_NUMBERS_SIZE_MAX;
 
+	for (size_t i = 0; i < event->n_arguments; i++)
+		size_max += strlen(event->arguments[i]->literal ?: "");
 	event->track = track;
 	packet.has_time_ns = true;
 	packet.time_ns = time_ns;
 	packet.event = event;
 	packets->events++;
-	put(packets, &packet, EVENT_SIZE_MAX);
+	put(packets, &packet, size_max);
 }
 
 static void put_labelled(Packets *packets, Perfetto__Event__Type type, TrackId track,
@@ -232,8 +243,9 @@ static void put_labelled(Packets *packets, Perfetto__Event__Type type, TrackId t
 		arguments[i].name = label->arguments[i].key;
 		arguments[i].text = label->arguments[i].text;
 		arguments[i].number = label->arguments[i].number;
+		arguments[i].literal = (char *)label->arguments[i].literal;
 		arguments[i].has_text = arguments[i].text != 0;
-		arguments[i].has_number = !arguments[i].has_text;
+		arguments[i].has_number = !arguments[i].has_text && !arguments[i].literal;
 	}
 	event.type = type;
 	event.has_name = true;

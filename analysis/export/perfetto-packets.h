@@ -19,12 +19,13 @@ typedef enum {
 	TEXT_KINDS
 } TextKind;
 
-#define LABEL_ARGUMENTS_MAX 8
+#define LABEL_ARGUMENTS_MAX 24
 
 typedef struct {
 	TextId key;
 	TextId text;
-	int64_t number; /* It is used if @text is 0. */
+	const char *literal; /* It is used if @text is 0. */
+	int64_t number;      /* It is used if there is neither. */
 } LabelArgument;
 
 /* The contents of an instant, or of the event that begins a slice. */
@@ -50,6 +51,9 @@ Label packets_label(Packets *packets, const char *category, const char *name);
 void packets_add_number(Packets *packets, Label *label, const char *key, int64_t number);
 void packets_add_text(Packets *packets, Label *label, const char *key, const char *text);
 void packets_add_stack(Packets *packets, Label *label, const char *key, const Stack *stack);
+
+/* Adds a text that is unlikely to come again, and so gets no id. It must outlast @label. */
+void packets_add_literal(Packets *packets, Label *label, const char *key, const char *text);
 
 uint64_t packets_new_arrow(Packets *packets);
 

@@ -235,6 +235,19 @@ static void put_wait(Perfetto *perfetto, const TimelineEvent *wait)
 		put_arrow(perfetto, wait, thread->track);
 }
 
+/* Spans may overlap each other and their thread's calls, so each name has tracks of its own. */
+static void put_application_event(Perfetto *perfetto, const TimelineEvent *event)
+{
+	TrackId track = get_thread(perfetto, event->process, &event->thread)->track;
+
+	if (event->kind == TIMELINE_SPAN) {
+		g_string_printf(perfetto->text, "%s in thread %d", event->span.name,
+				event->thread.tid);
+		track = find_free_lane(perfetto, event, perfetto->text->str);
+	}
+	perfetto_put_span(perfetto->packets, track, event);
+}
+
 static void put_call(Perfetto *perfetto, const TimelineEvent *event, bool whole)
 {
 	struct thread *thread = get_thread(perfetto, event->process, &event->thread);
@@ -264,6 +277,8 @@ static void put_timeline_event(const TimelineEvent *event, G_GNUC_UNUSED unsigne
 		put_blocking_call(perfetto, event);
 	else if (event->kind == TIMELINE_HOLD)
 		put_hold(perfetto, event);
+	else if (event->kind == TIMELINE_SPAN || event->kind == TIMELINE_MARK)
+		put_application_event(perfetto, event);
 	else
 		put_call(perfetto, event, whole);
 }

@@ -30,6 +30,9 @@ TrackId perfetto_thread_track(Perfetto *perfetto, const Process *process, const 
 void perfetto_put_threads(Perfetto *perfetto, Packets *packets, const Profile *profile,
 			  uint64_t shortest_ns);
 
+/* This is in perfetto-spans.c. @event is a span or a mark. */
+void perfetto_put_span(Packets *packets, TrackId track, const TimelineEvent *event);
+
 /* This is in perfetto-omissions.c. */
 void perfetto_list_omissions(const Selection *selection, const TimelineLimits *limits,
 			     const TimelineFilterCounts *counts, GPtrArray *omissions);

@@ -113,7 +113,7 @@ static void write_section(const Replay *replay, const struct section *section, b
 
 static bool may_write(const Replay *replay)
 {
-	return replay->summary.has_calls ||
+	return replay->summary.has_calls || replay->summary.has_own_events ||
 	       !(replay->listener.kinds & TIMELINE_BIT(TIMELINE_ENTER));
 }
 
@@ -211,9 +211,12 @@ static void append_columns(Replay *replay, GString *line, const TimelineEvent *e
 	uint64_t time = event->time_ns - (whole ? event->duration_ns : 0) -
 			(replay->out.options->wall_clock ? 0 : event->zero_ns);
 	bool lasts = event->kind == TIMELINE_EXIT || event->kind == TIMELINE_WAIT ||
-		     event->kind == TIMELINE_BLOCKING;
+		     event->kind == TIMELINE_BLOCKING || event->kind == TIMELINE_SPAN;
 	size_t spaces = (lasts ? 0 : DURATION_WIDTH) + 2 + 2 * MIN(depth, INDENTED_MAX);
 
+	/* A span's beginning has a line of its own, as a call's entry does. */
+	if (event->kind == TIMELINE_SPAN)
+		time += event->duration_ns;
 	/* Another host's clock may be behind. */
 	g_string_append(line, name_time(replay, (int64_t)time < 0 ? 0 : time / NS_PER_US));
 	if (lasts)
@@ -277,6 +280,23 @@ static void append_block(Replay *replay, GString *line, const TimelineEvent *eve
 				       name_place(replay, event->stack));
 }
 
+static bool is_own_event(const TimelineEvent *event)
+{
+	return event->kind == TIMELINE_SPAN || event->kind == TIMELINE_MARK;
+}
+
+static void append_span(GString *line, const TimelineEvent *event)
+{
+	const Span *span = &event->span;
+	g_autofree char *whole = span_describe(event->profile, span);
+	g_autofree char *text = plain_text(whole);
+	char sign = event->kind == TIMELINE_SPAN ? '<' : span->kind == SPAN_BEGINNING ? '>' : '!';
+
+	g_string_append_printf(line, "%c %s", sign, text);
+	if (event->kind == TIMELINE_SPAN && span->first_tid != span->tid)
+		g_string_append_printf(line, " (began in thread %d)", span->first_tid);
+}
+
 static void add_line(const TimelineEvent *event, unsigned depth, bool whole, void *data)
 {
 	Replay *replay = data;
@@ -288,6 +308,8 @@ static void add_line(const TimelineEvent *event, unsigned depth, bool whole, voi
 		append_wait(replay, lines, event);
 	else if (event->kind == TIMELINE_BLOCKING)
 		append_blocking_call(replay, lines, event);
+	else if (is_own_event(event))
+		append_span(lines, event);
 	else if (event->frame)
 		append_call(replay, lines, event, whole);
 	else
@@ -299,9 +321,12 @@ static void add_line(const TimelineEvent *event, unsigned depth, bool whole, voi
 		flush_batch(replay);
 }
 
-static void on_event(const TimelineEvent *event, void *replay)
+static void on_event(const TimelineEvent *event, void *data)
 {
-	timeline_filter_add(((Replay *)replay)->filter, event);
+	Replay *replay = data;
+
+	replay->summary.has_own_events |= is_own_event(event);
+	timeline_filter_add(replay->filter, event);
 }
 
 Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *options,

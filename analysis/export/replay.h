@@ -10,7 +10,9 @@
 typedef struct Replay Replay;
 
 typedef struct {
-	bool has_calls; /* If calls were wanted and the trace has none, nothing is written. */
+	/* If calls were wanted and the trace has neither of these, nothing is written. */
+	bool has_calls;
+	bool has_own_events; /* It has spans or marks. */
 	uint64_t lines;
 	uint64_t lines_dropped; /* Lines that overflowed the buffer before the first call. */
 } ReplaySummary;

@@ -1,4 +1,5 @@
-/* Turns the activity store's slices and holds, and the critical path, into the lanes' stretches. */
+/* Turns the activity store's slices, holds and spans, and the critical path, into stretches. */
+#include "analysis/activity/spans.h"
 #include "analysis/html/lanes.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
@@ -133,6 +134,27 @@ static void add_slice(const Slice *slice, void *data)
 	}
 }
 
+static void add_span(const Span *span, void *data)
+{
+	const struct reader *reader = data;
+	Slice slice = { .from_ns = span->from_ns, .to_ns = span->to_ns };
+
+	lanes_add(reader->lanes,
+		  &(Stretch){ reader->thread, span->kind == SPAN_MARK ? STRETCH_MARK : STRETCH_SPAN,
+			      slice, .name = span->name, .fields = span->fields });
+}
+
+static void add_thread(struct reader *reader, const ThreadLife *thread)
+{
+	const Profile *profile = reader->profile;
+
+	reader->thread = thread;
+	activity_visit(profile, thread, thread->began_ns, thread->ended_ns, add_slice, reader);
+	close_stretch(reader, &reader->open);
+	spans_visit(profile, thread, thread->began_ns, thread->ended_ns, add_span, reader);
+	spans_visit_marks(profile, thread, thread->began_ns, thread->ended_ns, add_span, reader);
+}
+
 static void add_piece(const PathPiece *piece, void *data)
 {
 	struct reader *reader = data;
@@ -164,11 +186,8 @@ Lanes *lanes_read(const Profile *profile, unsigned limit_shift)
 			lanes_position(reader.lanes, thread);
 	}
 	for_each_item(const ThreadLife *, thread, threads) {
-		reader.thread = thread;
 		if (thread->is_selected)
-			activity_visit(profile, thread, thread->began_ns, thread->ended_ns,
-				       add_slice, &reader);
-		close_stretch(&reader, &reader.open);
+			add_thread(&reader, thread);
 	}
 	activity_visit_all_holds(profile, add_hold, &reader);
 	for (size_t i = 0; i < OPEN_HOLDS; i++)

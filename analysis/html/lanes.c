@@ -12,7 +12,8 @@ Lanes *lanes_new(int64_t began_ns, int64_t ended_ns, unsigned limit_shift)
 {
 	static const unsigned capacities[STRETCH_CLASSES] = {
 		[CLASS_LOCK_WAITS] = 30000, [CLASS_HOLDS] = 30000, [CLASS_OTHER_WAITS] = 10000,
-		[CLASS_STATES] = 20000,     [CLASS_PATH] = 10000,
+		[CLASS_STATES] = 20000,     [CLASS_PATH] = 10000,  [CLASS_SPANS] = 5000,
+		[CLASS_MARKS] = 2000,
 	};
 	Lanes *lanes = g_new(Lanes, 1);
 
@@ -114,6 +115,8 @@ static StretchClass class_of(const Stretch *stretch)
 		return CLASS_HOLDS;
 	if (stretch->kind == STRETCH_PATH)
 		return CLASS_PATH;
+	if (stretch->kind == STRETCH_SPAN || stretch->kind == STRETCH_MARK)
+		return stretch->kind == STRETCH_SPAN ? CLASS_SPANS : CLASS_MARKS;
 	if (stretch->kind < STRETCH_BLOCKED || stretch->kind > STRETCH_IDLE)
 		return CLASS_STATES;
 	return wait_kind_has_holder(stretch->slice.kind) ? CLASS_LOCK_WAITS : CLASS_OTHER_WAITS;

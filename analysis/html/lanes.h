@@ -1,6 +1,6 @@
 /*
  * Chooses what the page's timeline shows, in a fixed amount of memory however long the trace is. A
- * lane is one thread's row. A stretch is one wait, one hold, or a time in one state.
+ * lane is one thread's row. A stretch is one wait, hold, span or mark, or a time in one state.
  *
  * The longest stretches of each class are kept as they are. One that a longer stretch pushes out is
  * added to a grid, which the page draws as shading. So every nanosecond is in a stretch or in that
@@ -21,6 +21,8 @@ typedef enum {
 	STRETCH_IDLE = STRETCH_BLOCKED + WAIT_GROUPS,
 	STRETCH_UNEXPLAINED,
 	STRETCH_HOLD,
+	STRETCH_SPAN,
+	STRETCH_MARK,
 	STRETCH_PATH, /* The critical path runs through the thread. */
 } StretchKind;
 
@@ -33,6 +35,8 @@ typedef enum {
 	CLASS_OTHER_WAITS,
 	CLASS_STATES,
 	CLASS_PATH,
+	CLASS_SPANS,
+	CLASS_MARKS,
 	STRETCH_CLASSES
 } StretchClass;
 
@@ -43,6 +47,9 @@ typedef struct {
 	/* A wait may begin with the thread still running, and end with it runnable. */
 	uint64_t running_ns;
 	uint64_t runnable_ns;
+	/* These two are those of a span or a mark. */
+	const char *name;
+	uint64_t fields;
 } Stretch;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* Writes the page's timeline. web/lanes.js reads the same numbers in the same order. */
+#include "analysis/activity/spans.h"
 #include "analysis/html/page.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/writer/format.h"
@@ -62,6 +63,19 @@ static int64_t intern_thread(struct writer *writer, const ThreadLife *thread)
 	return position;
 }
 
+static int intern_object(Page *page, const Stretch *stretch)
+{
+	const WaitObject *object = stretch->slice.object;
+
+	if (!stretch->name)
+		return page_intern_name(page, object ? object->name : NULL);
+
+	g_autofree char *text = span_describe(
+		page->writer.profile, &(Span){ .name = stretch->name, .fields = stretch->fields });
+
+	return page_intern_name(page, text);
+}
+
 static unsigned intern_info(struct writer *writer, const Stretch *stretch)
 {
 	const Slice *slice = &stretch->slice;
@@ -74,7 +88,7 @@ static unsigned intern_info(struct writer *writer, const Stretch *stretch)
 	number_value(writer->lock_numbers, identity, sizeof identity, &lock);
 	info.thread = intern_thread(writer, stretch->thread);
 	info.wait_kind = page_intern_name(page, has_kind ? wait_kind_of(slice->kind)->name : NULL);
-	info.object = page_intern_name(page, slice->object ? slice->object->name : NULL);
+	info.object = intern_object(page, stretch);
 	info.row = page_lock_position(page, slice->object);
 	info.lock = slice->lock ? (int64_t)lock : -1;
 	info.stack = page_intern_stack(page, slice->stack);
@@ -217,6 +231,7 @@ static void note_merged(Page *page, StretchClass stretch_class)
 		[CLASS_OTHER_WAITS] = "other waits",
 		[CLASS_STATES] = "stretches between waits",
 		[CLASS_PATH] = "pieces of the critical path",
+		[CLASS_SPANS] = "spans",
 	};
 	const Lanes *lanes = page->lanes;
 	const GArray *kept = lanes->classes[stretch_class].kept;
@@ -230,10 +245,16 @@ static void note_merged(Page *page, StretchClass stretch_class)
 	g_autofree char *shortest =
 		duration_text((uint64_t)first->to_ns - (uint64_t)first->from_ns);
 
-	page_note_limit(page, "timeline",
-			"The timeline has the %s longest %s. The other %s, of at most %s each, are "
-			"merged into shading.",
-			drawn, names[stretch_class], others, shortest);
+	if (stretch_class == CLASS_MARKS)
+		page_note_limit(page, "timeline",
+				"The timeline has %s marks, and lacks the other %s. "
+				"weft replay prints them all.",
+				drawn, others);
+	else
+		page_note_limit(page, "timeline",
+				"The timeline has the %s longest %s. The other %s, of at most %s "
+				"each, are merged into shading.",
+				drawn, names[stretch_class], others, shortest);
 }
 
 void page_put_timeline(Page *page, json_object *root)

@@ -134,6 +134,8 @@ static void count_short(TimelineFilterCounts *counts, const TimelineEvent *event
 {
 	counts->short_waits += event->kind == TIMELINE_WAIT || event->kind == TIMELINE_BLOCKING;
 	counts->short_holds += event->kind == TIMELINE_HOLD;
+	counts->short_spans += event->kind == TIMELINE_SPAN ||
+			       (event->kind == TIMELINE_MARK && event->span.kind == SPAN_MARK);
 }
 
 void timeline_filter_add(TimelineFilter *filter, const TimelineEvent *event)

@@ -37,6 +37,7 @@ typedef struct {
 	uint64_t short_calls;
 	uint64_t short_waits;
 	uint64_t short_holds;
+	uint64_t short_spans; /* Marks count too. */
 } TimelineFilterCounts;
 
 const TimelineFilterCounts *timeline_filter_counts(const TimelineFilter *filter);

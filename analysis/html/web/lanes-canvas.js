@@ -3,7 +3,7 @@
 import { data, ownFrame } from "./data.js";
 import { ticks, timestamp } from "./format.js";
 import { RUNNABLE, RUNNING, STRETCH_KINDS, lengthOf, trackOf } from "./lanes.js";
-import { AXIS_HEIGHT, LANE_HEIGHT, TRACKS } from "./lanes-layout.js";
+import { AXIS_HEIGHT, TRACKS, spanTop } from "./lanes-layout.js";
 import { overlapOf, selectedLanes } from "./narrowing.js";
 import { choice } from "./state.js";
 
@@ -23,7 +23,7 @@ function stretchLabel({ info: { kind, waitKind, object, stack } }) {
 	const place = ownFrame(stack)?.label;
 
 	if (kind.name === "hold") return place ? `${place}: ${object}` : object;
-	if (kind.name === "locks" && object) return object;
+	if (kind.name === "span" || (kind.name === "locks" && object)) return object;
 	return waitKind ? `${waitKind} ${object}`.replace(/^(\w+) \1\b/, "$1") : (place ?? "");
 }
 
@@ -53,7 +53,7 @@ export class LanesCanvas {
 		layout.measure();
 
 		const { canvas, width, height, gutter, from, to, lanesInSight: lanes } = layout;
-		const marks = ticks(from, to, (width - gutter) / 110);
+		const axis = ticks(from, to, (width - gutter) / 110);
 		const selected = selectedLanes();
 
 		canvas.width = width * devicePixelRatio;
@@ -63,7 +63,7 @@ export class LanesCanvas {
 		this.#context.scale(devicePixelRatio, devicePixelRatio);
 		this.#context.font = `11px ${this.#style.getPropertyValue("--mono")}`;
 		this.#context.textBaseline = "middle";
-		for (const lane of lanes) this.#drawLane(lane, marks.values, selected);
+		for (const lane of lanes) this.#drawLane(lane, axis.values, selected);
 		if (choice("path")) this.#drawPathSteps();
 		else this.#drawArrows(lanes);
 		this.#drawChoice();
@@ -72,10 +72,10 @@ export class LanesCanvas {
 		this.#fill("line", 0, AXIS_HEIGHT - 1, width, 1);
 		if (this.range) this.#drawRange(this.range);
 		this.#setColour("quiet");
-		for (const time of marks.values) {
+		for (const time of axis.values) {
 			const x = Math.round(layout.xOf(time));
 
-			this.#drawText(timestamp(time, marks.step), x, 12, width - x, 1);
+			this.#drawText(timestamp(time, axis.step), x, 12, width - x, 1);
 		}
 	}
 
@@ -97,8 +97,9 @@ export class LanesCanvas {
 	}
 
 	/** @param {Stretch} stretch @returns {[number, number, number, number]} */
-	#rectOf({ info, lane, from, to }) {
-		const { top, height } = TRACKS[trackOf(info.kind)];
+	#rectOf({ info, lane, from, to, depth }) {
+		const { height } = TRACKS[trackOf(info.kind)];
+		const top = depth ? spanTop(depth) : TRACKS[trackOf(info.kind)].top;
 		const [left, right] = [from, to].map((time) => Math.round(this.#layout.xOf(time)));
 
 		return [left, this.#layout.yOf(lane) + top, Math.max(right - left, 1), height];
@@ -203,21 +204,32 @@ export class LanesCanvas {
 		this.#drawText(stretchLabel(stretch), x + 8, y + height / 2 + 0.5, width - 12);
 	}
 
-	/** @param {Lane} lane @param {number[]} marks @param {Set<number>} selected */
-	#drawLane(lane, marks, selected) {
+	/** Leaves a gap after each span, so that it stands apart from the next. @param {Lane} lane */
+	#drawSpans(lane) {
+		for (const stretch of lane.spans.filter((each) => overlapOf(each, this.#layout) >= 0)) {
+			const [x, y, width, height] = this.#rectOf(stretch);
+
+			this.#fill(stretch.info.kind.colour, x, y, Math.max(width - 1, 1), height);
+		}
+	}
+
+	/** @param {Lane} lane @param {number[]} times @param {Set<number>} selected */
+	#drawLane(lane, times, selected) {
 		const layout = this.#layout;
 		const y = layout.yOf(lane);
 		const shares = this.#sharesOf(lane);
 		const isWide = (/** @type {Stretch} */ stretch) =>
 			overlapOf(stretch, layout) >= LABEL_PIXELS_MIN * layout.nsPerPixel;
 
-		this.#fill("card", 0, y, layout.width, LANE_HEIGHT);
-		for (const time of marks)
-			this.#fill("line-soft", Math.round(layout.xOf(time)), y, 1, LANE_HEIGHT);
-		this.#fill("line-soft", 0, y + LANE_HEIGHT - 1, layout.width, 1);
+		this.#fill("card", 0, y, layout.width, this.#layout.laneHeight);
+		for (const time of times)
+			this.#fill("line-soft", Math.round(layout.xOf(time)), y, 1, this.#layout.laneHeight);
+		this.#fill("line-soft", 0, y + this.#layout.laneHeight - 1, layout.width, 1);
 		this.#drawTrack(shares, "states", y);
 		this.#drawTrack(shares, "holds", y);
-		for (const track of lane.shared ? [] : [lane.states, lane.holds])
+		this.#drawTrack(shares, "spans", y);
+		this.#drawSpans(lane);
+		for (const track of lane.shared ? [] : [lane.states, lane.holds, lane.spans])
 			for (const stretch of track.filter(isWide)) this.#drawStretchLabel(stretch);
 		if (choice("path")) {
 			const onPath = shares.get(STRETCH_KINDS[STRETCH_KINDS.length - 1]);
@@ -225,12 +237,12 @@ export class LanesCanvas {
 			this.#setColour("card");
 			for (let x = layout.gutter; x < layout.width; x++) {
 				this.#context.globalAlpha = 0.75 * Math.max(0, 1 - (onPath?.[x] ?? 0));
-				this.#context.fillRect(x, y, 1, LANE_HEIGHT - 1);
+				this.#context.fillRect(x, y, 1, this.#layout.laneHeight - 1);
 			}
 			this.#drawTrack(shares, "path", y);
 		}
 		if (selected.size && !selected.has(lane.id))
-			this.#fill("card", 0, y, layout.width, LANE_HEIGHT - 1, 0.6);
+			this.#fill("card", 0, y, layout.width, this.#layout.laneHeight - 1, 0.6);
 	}
 
 	/** Joins the pieces of the critical path, where it moves to another thread. */
@@ -348,10 +360,11 @@ export class LanesCanvas {
 		const y = this.#layout.yOf(lane);
 		const id = data.process_count > 1 ? `${lane.process}/${lane.tid}` : String(lane.tid);
 
-		this.#fill("card", 0, y, gutter, LANE_HEIGHT - 1);
-		if (isSelected) this.#fill("link", 0, y, gutter, LANE_HEIGHT - 1, 0.18);
+		this.#fill("card", 0, y, gutter, this.#layout.laneHeight - 1);
+		if (isSelected) this.#fill("link", 0, y, gutter, this.#layout.laneHeight - 1, 0.18);
 		if (lane === pinned)
-			for (const edge of [y - 1, y + LANE_HEIGHT - 1]) this.#fill("line", 0, edge, width, 1);
+			for (const edge of [y - 1, y + this.#layout.laneHeight - 1])
+				this.#fill("line", 0, edge, width, 1);
 		this.#setColour("text");
 		this.#drawText(
 			lane.shared ? "all other threads" : lane.name || "thread",

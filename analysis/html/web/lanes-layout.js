@@ -1,22 +1,27 @@
 // Knows where the timeline's lanes and times are on the screen, and moves what is in sight.
 
-import { clamp, el } from "./dom.js";
+import { clamp, el, largest } from "./dom.js";
 import { stretchNear } from "./lanes.js";
 
 /** @import { Lane } from "./lanes.js" */
 /** @import { Range } from "./narrowing.js" */
 
 export const AXIS_HEIGHT = 24;
-export const LANE_HEIGHT = 36;
 
-/** Each lane has an upper track for the thread's state, and a lower one for its holds. */
+/** A lane has a track for the thread's state, one for its holds, and any rows for its spans. */
 export const TRACKS = {
 	path: { top: 1, height: 3 },
 	states: { top: 4, height: 16 },
 	holds: { top: 21, height: 13 },
+	spans: { top: 35, height: 13 },
 };
 
 const NARROWEST_NS = 100;
+
+/** Returns how far below the top of its lane a row of spans is. @param {number} depth */
+export function spanTop(depth) {
+	return TRACKS.spans.top + depth * (TRACKS.spans.height + 1);
+}
 
 export class LanesLayout {
 	canvas = el("canvas");
@@ -31,7 +36,14 @@ export class LanesLayout {
 
 	/** @param {Lane[]} lanes @param {Range} extent */
 	constructor(lanes, extent) {
-		const height = AXIS_HEIGHT + lanes.length * LANE_HEIGHT;
+		const deepest = largest(
+			lanes.flatMap(({ spans }) => spans),
+			({ depth }) => depth,
+		);
+
+		this.laneHeight = spanTop(deepest ? deepest.depth + 1 : 0) + 1;
+
+		const height = AXIS_HEIGHT + lanes.length * this.laneHeight;
 
 		this.#lanes = lanes;
 		this.#extent = extent;
@@ -62,8 +74,11 @@ export class LanesLayout {
 
 	/** Returns the lanes in sight. The pinned one comes last, because it may cover another. */
 	get lanesInSight() {
-		const first = Math.floor(this.#scrolled / LANE_HEIGHT);
-		const lanes = this.#lanes.slice(first, first + Math.ceil(this.height / LANE_HEIGHT) + 1);
+		const first = Math.floor(this.#scrolled / this.laneHeight);
+		const lanes = this.#lanes.slice(
+			first,
+			first + Math.ceil(this.height / this.laneHeight) + 1,
+		);
 
 		return [
 			...lanes.filter((lane) => lane !== this.pinned),
@@ -85,15 +100,15 @@ export class LanesLayout {
 
 	/** @param {Lane} lane */
 	yOf(lane) {
-		const y = AXIS_HEIGHT + lane.row * LANE_HEIGHT - this.#scrolled;
+		const y = AXIS_HEIGHT + lane.row * this.laneHeight - this.#scrolled;
 
-		return lane === this.pinned ? clamp(y, AXIS_HEIGHT, this.height - LANE_HEIGHT) : y;
+		return lane === this.pinned ? clamp(y, AXIS_HEIGHT, this.height - this.laneHeight) : y;
 	}
 
 	/** @param {number} y */
 	laneAt(y) {
 		const covers = (/** @type {Lane} */ lane) =>
-			y >= Math.max(this.yOf(lane), AXIS_HEIGHT) && y < this.yOf(lane) + LANE_HEIGHT;
+			y >= Math.max(this.yOf(lane), AXIS_HEIGHT) && y < this.yOf(lane) + this.laneHeight;
 
 		return this.lanesInSight.reverse().find(covers);
 	}
@@ -105,8 +120,16 @@ export class LanesLayout {
 		if (!lane) return undefined;
 
 		const time = this.timeAt(x);
+		const below = y - this.yOf(lane);
+		const spans = lane.spans.filter(
+			({ depth }) => below >= spanTop(depth) && below < spanTop(depth + 1),
+		);
+		const marks = spans.filter(
+			({ from, to }) => from === to && Math.abs(from - time) < 3 * this.nsPerPixel,
+		);
+		const track = below < TRACKS.holds.top ? lane.states : lane.holds;
 		const stretch = stretchNear(
-			y - this.yOf(lane) < TRACKS.holds.top ? lane.states : lane.holds,
+			below < spanTop(0) ? track : marks.length ? marks : spans,
 			time,
 		);
 
@@ -141,16 +164,16 @@ export class LanesLayout {
 	 * @param {Lane} lane
 	 */
 	reveal(lane) {
-		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
+		const room = this.element.clientHeight - AXIS_HEIGHT - this.laneHeight;
 		const side = Math.sign((this.pinned ?? lane).row - lane.row);
 		/** @param {Lane} shown @param {number} above @param {number} below Each is a margin. */
 		const scrollTo = ({ row }, above, below) => {
-			const top = row * LANE_HEIGHT;
+			const top = row * this.laneHeight;
 
 			this.element.scrollTop = clamp(this.element.scrollTop, top - room + below, top - above);
 		};
 
 		scrollTo(this.pinned ?? lane, 0, 0);
-		scrollTo(lane, side < 0 ? LANE_HEIGHT : 0, side > 0 ? LANE_HEIGHT : 0);
+		scrollTo(lane, side < 0 ? this.laneHeight : 0, side > 0 ? this.laneHeight : 0);
 	}
 }

@@ -19,6 +19,8 @@ export const STRETCH_KINDS = [
 	{ name: "idle", colour: "idle", meaning: "idle" },
 	{ name: "unexplained", colour: "unexplained", meaning: "unexplained" },
 	{ name: "hold", colour: "hold", meaning: "holding a wanted lock" },
+	{ name: "span", colour: "heap", meaning: "a span" },
+	{ name: "mark", colour: "text", meaning: "a mark" },
 	{ name: "path", colour: "text", meaning: "on the critical path" },
 ];
 
@@ -28,6 +30,9 @@ export const [RUNNING, RUNNABLE] = STRETCH_KINDS;
 export const FLAG = { sampled: 4, hasNextStack: 8, timedOut: 16, unfinished: 32, reads: 128 };
 
 const INFO_NUMBERS = 10;
+
+/** Spans that overlap more deeply than this share the last row. */
+const SPAN_ROWS_MAX = 3;
 
 /**
  * @typedef {typeof STRETCH_KINDS[number]} StretchKind
@@ -41,7 +46,7 @@ const INFO_NUMBERS = 10;
  * @property {StretchKind} kind
  * @property {number} flags
  * @property {string} waitKind Such as "mutex" or "fsync". It is empty unless this is a wait.
- * @property {string} object What was waited for or held. It may be empty.
+ * @property {string} object What was waited for or held, or a span with its fields. It may be empty.
  * @property {number} row The object's position in ALL_LOCKS, or -1.
  * @property {number} lock It is the same for all waits and holds of one lock, or -1.
  * @property {number} stack
@@ -68,13 +73,14 @@ const INFO_NUMBERS = 10;
  * @property {number} runnable
  * @property {number} [woken] When the waker acted.
  * @property {Holders} [holders]
+ * @property {number} depth The row of a span in its track. It is 0 for anything else.
  */
 
 /**
  * A lane's id is its position in the data, and its row is its position on the screen.
  * @typedef {TimelineData["lanes"][number] & {
  *   id: number, row: number, process: string,
- *   states: Stretch[], holds: Stretch[], path: Stretch[], merged: Cell[],
+ *   states: Stretch[], holds: Stretch[], spans: Stretch[], path: Stretch[], merged: Cell[],
  * }} Lane
  */
 
@@ -153,6 +159,7 @@ function readStretches(infoAt) {
 			runnable,
 			woken,
 			holders,
+			depth: 0,
 		});
 	}
 	return stretches;
@@ -163,7 +170,20 @@ function readStretches(infoAt) {
  * @param {StretchKind} kind
  */
 export function trackOf({ name }) {
+	if (name === "span" || name === "mark") return "spans";
 	return name === "hold" ? "holds" : name === "path" ? "path" : "states";
+}
+
+/** Puts each span in the first row that is free when it begins. @param {Stretch[]} spans */
+function stackSpans(spans) {
+	const ends = new Array(SPAN_ROWS_MAX).fill(0);
+
+	for (const span of spans.filter(({ info }) => info.kind.name === "span")) {
+		const free = ends.findIndex((end) => end <= span.from);
+
+		span.depth = free < 0 ? SPAN_ROWS_MAX - 1 : free;
+		ends[span.depth] = Math.max(ends[span.depth], span.to);
+	}
 }
 
 /** Returns the lanes, sorted by process and then by thread, and all stretches by their ids. */
@@ -171,7 +191,8 @@ export function readLanes() {
 	/** @type {Lane[]} */
 	const lanes = data.timeline.lanes.map((lane, id) => ({
 		...lane,
-		...{ id, row: 0, process: processLabel(lane), states: [], holds: [], path: [], merged: [] },
+		...{ id, row: 0, process: processLabel(lane) },
+		...{ states: [], holds: [], spans: [], path: [], merged: [] },
 	}));
 	const stretches = readStretches(infoReader(lanes));
 	const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -185,6 +206,7 @@ export function readLanes() {
 	lanes.forEach((lane, row) => {
 		lane.row = row;
 		for (const track of [lane.states, lane.holds]) track.sort((a, b) => a.from - b.from);
+		stackSpans(lane.spans.sort((a, b) => a.from - b.from || b.to - a.to));
 	});
 	return { lanes, stretches };
 }
@@ -209,10 +231,18 @@ export function stretchNear(stretches, time) {
 /**
  * Returns the holds that kept a wait waiting, or the waits that a hold caused, with the main one
  * first. If a wait has no such holds, it returns what its waker was doing when it ended the wait.
+ * For a span, it returns its thread's waits in it.
  * @param {Stretch[]} stretches @param {Stretch} stretch
  */
 export function relatedStretches(stretches, stretch) {
 	const { lock, kind, thread, waker, flags } = stretch.info;
+
+	if (trackOf(kind) === "spans")
+		return stretch.lane.states
+			.filter((other) => other.info.thread === thread && other.info.waitKind)
+			.filter((other) => overlapOf(stretch, other) > 0)
+			.sort((a, b) => overlapOf(stretch, b) - overlapOf(stretch, a));
+
 	const main = stretch.holders?.shares()[0]?.info.thread ?? waker;
 	const rank = (/** @type {Stretch} */ other) => Number(other.info.thread === main);
 	const related = stretches

@@ -1,9 +1,10 @@
-// Explains the timeline's chosen stretch: who caused a wait, or whom a hold kept waiting.
+// Explains the timeline's chosen stretch: who caused a wait, whom a hold kept waiting, or where a
+// span's time went.
 
 import { ownFrame } from "./data.js";
 import { card, code, collapseAfter, el, sumOf } from "./dom.js";
 import { count, duration, joinParts, percent, plural, threadName, timestamp } from "./format.js";
-import { FLAG, RUNNABLE, RUNNING, lengthOf } from "./lanes.js";
+import { FLAG, RUNNABLE, RUNNING, lengthOf, trackOf } from "./lanes.js";
 import { lockLink, shareBlock } from "./lock-details.js";
 import { overlapOf } from "./narrowing.js";
 import { inFunction, labelledStack, stackList } from "./stack.js";
@@ -33,11 +34,11 @@ function describeActivity({ kind, waitKind, object, row }) {
 }
 
 /**
- * Lists what a holder did during some of its holds. A hold may seem to begin just before the end of
- * the holder's own wait for that lock, which therefore does not count.
+ * Lists what a thread did during a span, or some of its holds. A hold may seem to begin just before
+ * the end of the holder's own wait for that lock, which therefore does not count.
  * @param {StretchInfo} hold @param {Range[]} ranges @param {number} whole
  */
-function holderActivity({ thread, lock }, ranges, whole) {
+function threadActivity({ thread, lock }, ranges, whole) {
 	/** @type {Map<string, { info: StretchInfo, ns: number }>} */
 	const sums = new Map();
 	const reach = { from: ranges[0]?.from ?? 0, to: ranges.at(-1)?.to ?? 0 };
@@ -60,8 +61,8 @@ function holderActivity({ thread, lock }, ranges, whole) {
 		const { info, from, to, running, runnable } = stretch;
 		const outsideWait = { ...info, waitKind: "", object: "" };
 
-		if (info.thread !== thread || info.lock === lock || info.kind.name === "unexplained")
-			continue;
+		if (info.thread !== thread || info.kind.name === "unexplained") continue;
+		if (lock >= 0 && info.lock === lock) continue;
 		add({ ...outsideWait, kind: RUNNING }, from, from + running);
 		add(info.kind === RUNNING ? outsideWait : info, from + running, to - runnable);
 		add({ ...outsideWait, kind: RUNNABLE }, to - runnable, to);
@@ -100,7 +101,7 @@ function shareOfWait(wait, { info, ns }, holds) {
 			"div",
 			"cause",
 			labelledStack("Held by", remark, stackList(info.stack, "lock-blame", 3)),
-			holderActivity(info, ranges, ns),
+			threadActivity(info, ranges, ns),
 		),
 	);
 }
@@ -200,7 +201,7 @@ function holdDetails(stretch, waits) {
 				"div",
 				"cause",
 				labelledStack("Held by", threadOrUnknown(thread), stackList(stack, "lock-blame")),
-				holderActivity(stretch.info, [stretch], lengthOf(stretch)),
+				threadActivity(stretch.info, [stretch], lengthOf(stretch)),
 			),
 			el(
 				"div",
@@ -211,6 +212,27 @@ function holdDetails(stretch, waits) {
 				!waits.length &&
 					el("p", "quiet", "Its waiters were merged, or are not on this page."),
 			),
+		],
+	};
+}
+
+/** @param {Stretch} span @param {Stretch[]} waits */
+function spanDetails(span, waits) {
+	const { kind, object } = span.info;
+	const [longest] = waits;
+
+	if (kind.name === "mark") return { title: [" emitted ", code(object)], body: [] };
+	return {
+		title: [" ended ", code(object), ` after ${duration(lengthOf(span))}`],
+		body: [
+			el("div", "cause", threadActivity(span.info, [span], lengthOf(span))),
+			longest &&
+				el(
+					"div",
+					"effect",
+					waiterOf(longest, overlapOf(longest, span)),
+					wakerOfWait(longest.info),
+				),
 		],
 	};
 }
@@ -233,7 +255,8 @@ function stateDetails(stretch) {
 /** @param {Stretch} stretch @param {Stretch[]} related */
 export function stretchDetails(stretch, related) {
 	const { kind, waitKind, thread, flags } = stretch.info;
-	const describe = kind.name === "hold" ? holdDetails : waitKind ? waitDetails : stateDetails;
+	const byTrack = { holds: holdDetails, spans: spanDetails, path: stateDetails };
+	const describe = { ...byTrack, states: waitKind ? waitDetails : stateDetails }[trackOf(kind)];
 	const { title, body } = describe(stretch, related);
 
 	return card(
