@@ -35,6 +35,10 @@ WEFT_EVENT(waits_on, ())
 WEFT_EVENT(waits_unseen, (enum look_obstacle, obstacle),
 	lttng_ust_field_enum(weft, look_obstacle, uint8_t, obstacle, obstacle))
 
+/* Each epoch has this if the process was already running. With @outside, nothing was loaded. */
+WEFT_EVENT(attached, (bool, outside),
+	lttng_ust_field_integer(uint8_t, outside, outside))
+
 /* The quota is in thousandths of a CPU, or 0. The throttled time is the cgroup's running total. */
 WEFT_EVENT(cpu_limits, (uint32_t, cpus, uint32_t, quota, uint64_t, throttled),
 	lttng_ust_field_integer(uint32_t, cpus, cpus)

@@ -1,5 +1,6 @@
 #include "sampler/proc-files.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -11,6 +12,11 @@
 #define STATUS_SIZE (16 << 10)
 
 #define PATH_SIZE 32
+
+/* These are positions in a stat file, counted from the name, and the kernel's flag PF_SIGNALED. */
+#define STAT_FLAGS 7
+#define STAT_PENDING 29
+#define TASK_SIGNALLED 0x400
 
 static bool read_open_file(int file, char *text, size_t size)
 {
@@ -124,4 +130,20 @@ enum position_result proc_files_read_position(int tasks, pid_t tid,
 	position->sp = strtoull(at, &at, 16);
 	position->pc = strtoull(at, &at, 16);
 	return POSITION_BLOCKED;
+}
+
+/* The main thread has SIGKILL pending at first, and is then marked as killed by a signal. */
+bool proc_files_process_is_dying(int tasks)
+{
+	char text[1024];
+
+	if (!proc_files_read(tasks, "../stat", text, sizeof text) || !strrchr(text, ')'))
+		return true;
+
+	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')'), " ", -1);
+
+	if (g_strv_length(fields) <= STAT_PENDING)
+		return true;
+	return g_ascii_strtoull(fields[STAT_PENDING], NULL, 10) & 1 << (SIGKILL - 1) ||
+	       g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & TASK_SIGNALLED;
 }

@@ -49,3 +49,6 @@ static inline bool proc_files_task_has_gone(void)
 {
 	return errno == ENOENT || errno == ESRCH;
 }
+
+/* Whether the process is being killed, or has gone. */
+bool proc_files_process_is_dying(int tasks);

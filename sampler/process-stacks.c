@@ -151,11 +151,8 @@ static uint32_t add_module(struct arena_link *link, const struct code_module *co
 	return id;
 }
 
-static uint32_t find_module_id(struct process_stacks *stacks, struct arena_link *link,
-			       uint64_t address)
+static uint32_t find_module_id(struct process_stacks *stacks, struct arena_link *link, int index)
 {
-	int index = module_list_find(&stacks->modules, address);
-
 	if (index < 0)
 		return MODULE_ID_NONE;
 
@@ -167,6 +164,19 @@ static uint32_t find_module_id(struct process_stacks *stacks, struct arena_link 
 			link, &g_array_index(stacks->modules.code, struct code_module, index),
 			listed);
 	return listed->id;
+}
+
+uint32_t process_stacks_data_module(struct process_stacks *stacks, struct arena_link *link,
+				    uint64_t address)
+{
+	for (unsigned i = 0; i < stacks->modules.code->len; i++) {
+		const struct code_module *module =
+			&g_array_index(stacks->modules.code, struct code_module, i);
+
+		if (address >= module->start && address < module->end)
+			return find_module_id(stacks, link, (int)i);
+	}
+	return MODULE_ID_NONE;
 }
 
 uint32_t process_stacks_intern(struct process_stacks *stacks, struct arena_link *link,
@@ -184,7 +194,8 @@ uint32_t process_stacks_intern(struct process_stacks *stacks, struct arena_link 
 	packed->truncated = stack->is_truncated != 0;
 	for (size_t i = 0; i < stack->depth; i++) {
 		packed->frames[i] = stack->frames[i];
-		module_ids[i] = find_module_id(stacks, link, stack->frames[i]);
+		module_ids[i] = find_module_id(
+			stacks, link, module_list_find(&stacks->modules, stack->frames[i]));
 	}
 	if (!stacks->ids)
 		stacks->ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,

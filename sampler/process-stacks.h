@@ -35,6 +35,10 @@ enum stack_result process_stacks_walk(struct process_stacks *stacks, const struc
 uint32_t process_stacks_intern(struct process_stacks *stacks, struct arena_link *link,
 			       const struct walked_stack *stack);
 
+/* Returns the id of the module that has a variable at @address. A stack must have been walked. */
+uint32_t process_stacks_data_module(struct process_stacks *stacks, struct arena_link *link,
+				    uint64_t address);
+
 /* Returns the module that has @address, or NULL. A stack must have been walked. */
 const struct code_module *process_stacks_module(const struct process_stacks *stacks,
 						uint64_t address);

@@ -16,6 +16,10 @@ struct sampled_thread {
 	uint64_t look_at; /* It is in a wrapped wait, which is unwound if it lasts until then. */
 	bool is_settled;  /* It is blocked, and there is nothing to add until it runs again. */
 	bool is_ignored;  /* It has exited but is still listed, or it is the drop-in's own. */
+	/* In an attached process: the futex call that it is blocked in, and the lock that it is
+	 * for. */
+	struct blocked_position futex_call;
+	struct sampled_lock lock;
 };
 
 struct SampledProcess {

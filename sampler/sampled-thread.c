@@ -2,6 +2,10 @@
  * Looks at one thread. Its schedstat is cheap to read and changes whenever the thread runs, so
  * everything else is read only once for each stretch in which that stays the same.
  */
+#include <sys/syscall.h>
+
+#include "analysis/for-each.h"
+#include "sampler/blocked-lock.h"
 #include "sampler/sampled-process.h"
 #include "sampler/system-call.h"
 
@@ -15,6 +19,9 @@
 /* The status is slow to read. For a thread that switches often, it is read only this often. */
 #define STATUS_INTERVAL_NS (50 * NS_PER_MS)
 #define FEW_RUNS 2
+
+/* After this long, the sampler is expected to have read the status of every thread. */
+#define NEW_THREADS_NS NS_PER_S
 
 #define DRAIN_THREAD_NAME "weft-drain"
 
@@ -36,6 +43,65 @@ static bool has_not_run(SampledProcess *process, struct sampled_thread *thread)
 	return proc_files_read_schedstat(process->tasks, thread->tid, &thread->schedstat_file,
 					 &now) &&
 	       memcmp(&now, &thread->schedstat, sizeof now) == 0;
+}
+
+static bool has_thread(const SampledProcess *process, int32_t inner_tid)
+{
+	for_each_item(const struct sampled_thread *, thread, process->threads) {
+		if (thread->tid && thread->inner_tid == inner_tid && !thread->is_ignored)
+			return true;
+	}
+	return false;
+}
+
+/* Only an attached process has waits for pthread's locks that went round the wrappers. */
+static bool may_wait_for_lock(const SampledProcess *process, const struct blocked_thread *blocked)
+{
+	const struct arena *arena = process->link.mapped;
+
+	return arena && arena->is_attached && !arena->locks_off && blocked->module &&
+	       blocked->module->role == CODE_GLIBC && blocked->position->number == SYS_futex;
+}
+
+/* Returns the lock that the thread's futex call is for. A holder in another process is left out. */
+static struct sampled_lock read_lock(SampledProcess *process, const struct sampled_thread *thread)
+{
+	struct sampled_lock lock = blocked_lock_read(process->stacks.memory, &thread->futex_call);
+
+	if (lock.holder && !has_thread(process, lock.holder)) {
+		if (lock.kind == LOCK_JOIN)
+			return (struct sampled_lock){ 0 };
+		if (lock.flags & LOCK_SHARED)
+			lock.holder = 0;
+		else
+			lock.flags |= LOCK_ABANDONED;
+	}
+	/* Waits for shared locks are matched between processes by a number that is unknown here. */
+	lock.flags &= ~LOCK_SHARED;
+	return lock;
+}
+
+/* The lock can pass between other threads, or its holder can exit, while this one sleeps. */
+static bool has_lock_changed(SampledProcess *process, const struct sampled_thread *thread)
+{
+	if (!thread->futex_call.pc)
+		return false;
+	/* If descriptors are short, the memory is not kept open, and only a new look can tell. */
+	if (process->stacks.memory < 0)
+		return thread->lock.holder;
+
+	struct sampled_lock now = read_lock(process, thread);
+
+	return now.holder != thread->lock.holder || now.flags != thread->lock.flags;
+}
+
+static bool has_unread_threads(const SampledProcess *process)
+{
+	for_each_item(const struct sampled_thread *, thread, process->threads) {
+		if (thread->tid && !thread->inner_tid && !thread->is_ignored)
+			return true;
+	}
+	return false;
 }
 
 static enum look_result look(SampledProcess *process, struct sampled_thread *thread,
@@ -75,6 +141,16 @@ static enum look_result look(SampledProcess *process, struct sampled_thread *thr
 		found.kind = WAIT_STOPPED;
 	else if (wait->type != WRAPPED_WAIT)
 		system_call_describe(&blocked, &found);
+	if (!is_stopped && wait->type == NOT_WRAPPED && may_wait_for_lock(process, &blocked)) {
+		/* The holder may be a thread that this round has not come to yet. */
+		if (sample->time < thread->changed_at + NEW_THREADS_NS &&
+		    has_unread_threads(process))
+			return LOOK_AGAIN;
+		thread->futex_call = start.position;
+		found.lock = thread->lock = read_lock(process, thread);
+		found.lock.module = process_stacks_data_module(&process->stacks, &process->link,
+							       found.lock.address);
+	}
 	if (!has_not_run(process, thread))
 		return LOOK_AGAIN;
 	*sample = found;
@@ -144,6 +220,12 @@ static bool may_be_blocked_unseen(SampledProcess *process, const struct sampled_
 	       proc_files_read_position(process->tasks, thread->tid, &position) == POSITION_BLOCKED;
 }
 
+/* Being killed wakes a thread, but its wait must stay unfinished, or a deadlock would vanish. */
+static bool dies_waiting(const SampledProcess *process, const struct sampled_thread *thread)
+{
+	return thread->lock.address && proc_files_process_is_dying(process->tasks);
+}
+
 bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread)
 {
 	struct thread_sample sample = {
@@ -155,17 +237,18 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 
 	if (!proc_files_read_schedstat(process->tasks, thread->tid, &thread->schedstat_file,
 				       &now)) {
-		if (!proc_files_task_has_gone())
+		if (!proc_files_task_has_gone() || dies_waiting(process, thread))
 			return true;
 		add_end(process, thread, &sample);
 		return false;
 	}
 
-	bool has_run = !thread->inner_tid || memcmp(&now, &thread->schedstat, sizeof now) != 0;
+	bool has_run = !thread->inner_tid || memcmp(&now, &thread->schedstat, sizeof now) != 0 ||
+		       has_lock_changed(process, thread);
 	bool needs_status = !has_run || now.runs - thread->schedstat.runs <= FEW_RUNS ||
 			    sample.time >= thread->status_at + STATUS_INTERVAL_NS;
 
-	if (thread->is_ignored ||
+	if (thread->is_ignored || (has_run && dies_waiting(process, thread)) ||
 	    (!has_run && (thread->is_settled || sample.time < thread->look_at))) {
 		thread->checked_at = sample.time;
 		return true;
@@ -182,6 +265,7 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 		thread->changed_at = sample.time;
 		thread->is_settled = false;
 		thread->look_at = 0;
+		thread->futex_call.pc = thread->lock.address = 0;
 		sample.flags = SAMPLE_HAS_RUN;
 	}
 	thread->checked_at = sample.time;

@@ -27,6 +27,11 @@ static const Subject *find_owner(const Profile *profile, const Note *note)
 	return NULL;
 }
 
+static bool is_about_start(const Note *note)
+{
+	return g_str_equal(note->code, "began-late") || g_str_equal(note->code, "attached");
+}
+
 static bool leaves_gap(const Profile *profile, const Note *note, const Metric *metric,
 		       const Accuracy *accuracy)
 {
@@ -37,7 +42,7 @@ static bool leaves_gap(const Profile *profile, const Note *note, const Metric *m
 	if (owner)
 		return owner == metric->subject;
 	/* A user who gives --from or --to has said which part of the run counts. */
-	if (g_str_equal(note->code, "began-late"))
+	if (is_about_start(note))
 		return !profile->selection.from_ns;
 	if (g_str_equal(note->code, "still-running"))
 		return !profile->selection.to_ns;
@@ -59,7 +64,7 @@ void uncertainty_list_gaps(const Profile *profile, const Metric *metric, GPtrArr
 	Accuracy accuracy = metric_accuracy(profile, metric);
 
 	for_each_item(const Note *, note, profile->notes) {
-		const char *remedy = g_str_equal(note->code, "began-late")
+		const char *remedy = is_about_start(note)
 					     ? "; to judge a part of a run, say which with --from"
 				     : g_str_equal(note->code, "still-running")
 					     ? "; to judge a part of a run, say which with --to"

@@ -1,6 +1,7 @@
 #include "analysis/subjects/subjects.h"
 
 #include "analysis/activity/activity.h"
+#include "analysis/subjects/attach/attach.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
@@ -32,6 +33,7 @@ const Subject *const all_subjects[] = {
 	&threads_subject,
 	&path_subject,
 	&spans_subject,
+	&attach_subject,
 	&timeline_subject,
 	NULL,
 };

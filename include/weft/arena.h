@@ -23,7 +23,7 @@
 #include "weft/record.h"
 #include "weft/threads.h"
 
-#define ARENA_MAGIC 0x3230616e65726177ULL
+#define ARENA_MAGIC 0x3330616e65726177ULL
 
 /* The magic has this value from the hand-over until the arena is in use, so that 0 means damage. */
 #define ARENA_STARTING 1

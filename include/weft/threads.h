@@ -121,12 +121,22 @@ enum sample_flag {
 	SAMPLE_IN_CALL = 1 << 3, /* It is blocked in a wrapper, which records the wait. */
 };
 
+/* A lock or a thread that a thread waits for in a call that no wrapper has seen. */
+struct sampled_lock {
+	uint64_t address; /* It is 0 if there is none. */
+	int32_t holder;
+	uint32_t module;
+	uint8_t kind;
+	uint8_t flags;
+};
+
 /* What the sampler saw of one thread. Its times are nanoseconds of CLOCK_MONOTONIC. */
 struct thread_sample {
 	uint64_t time;
 	uint64_t unchanged_until; /* The last time at which the previous sample still held. */
 	uint64_t waker_key;       /* For a pipe, what its other end stamps; see weft/wakers.h. */
 	struct thread_clocks clocks;
+	struct sampled_lock lock;
 	int32_t tid; /* In the process's own pid namespace. */
 	uint32_t stack;
 	uint8_t flags;

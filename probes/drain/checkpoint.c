@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
+#include "probes/drain/sampled-waits.h"
 #include "weft/hash.h"
 
 bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait)
@@ -163,6 +164,9 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 			emit_wait(drain, index, time, stopped, &held);
 	}
 	emit_file_holds(drain, time, false);
+	sampled_waits_emit_checkpoint(drain, time);
+	if (CMM_LOAD_SHARED(drain->arena->is_attached))
+		drain_emit(drain, attached, time, 0, CMM_LOAD_SHARED(drain->arena->is_outside));
 }
 
 bool checkpoint_has_holds(const struct arena_thread *slot)

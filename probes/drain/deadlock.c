@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
+#include "probes/drain/sampled-waits.h"
 #include "weft/hash.h"
 
 /* After this long, a checkpoint has listed the wait, and LTTng has written it out. */
@@ -134,13 +135,9 @@ static bool is_awaited(struct drain *drain, int index, uint64_t *steps)
 	return false;
 }
 
-bool drain_detect_deadlock(struct drain *drain)
+static bool search_slots(struct drain *drain)
 {
 	uint64_t steps = 0;
-
-	if (drain->damaged || !drain->epoch)
-		return false;
-
 	struct held_locks held;
 
 	checkpoint_find_held_locks(drain->arena, &held);
@@ -182,4 +179,16 @@ bool drain_detect_deadlock(struct drain *drain)
 		return false;
 	drain->deadlock_signature = signature;
 	return signature != 0;
+}
+
+bool drain_detect_deadlock(struct drain *drain)
+{
+	if (drain->damaged || !drain->epoch)
+		return false;
+
+	bool is_found =
+		CMM_LOAD_SHARED(drain->arena->is_attached) &&
+		sampled_waits_detect_deadlock(drain, drain->now - MIN(drain->now, STUCK_NS));
+
+	return search_slots(drain) || is_found;
 }

@@ -316,6 +316,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		begin_epoch(drain, drain->now, false);
 
 	threads_drain_begin_pass(drain);
+	pass.has_waiters = drain->lives.waits_open;
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
 		drain_slot(drain, index, &pass);
 		if (drain->damaged) {

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
+#include "probes/drain/sampled-waits.h"
 
 static bool emits(const struct drain *drain, const struct followed_thread *thread)
 {
@@ -147,6 +148,7 @@ void followed_thread_block(struct drain *drain, struct followed_thread *thread,
 {
 	const struct arena_thread *slot = arena_find_slot(drain->arena, thread->tid);
 
+	sampled_waits_end(drain, thread);
 	drain->lives.blocks_open += !thread->block.since;
 	thread->block = (struct sampled_block){
 		.since = MAX(sample->time, thread->latest),
@@ -154,10 +156,15 @@ void followed_thread_block(struct drain *drain, struct followed_thread *thread,
 		.stack = sample->stack,
 		.kind = sample->kind,
 		.flags = slot && checkpoint_has_holds(slot) ? BLOCK_HOLDS_LOCK : 0,
-		.is_in_call = sample->flags & SAMPLE_IN_CALL,
+		.is_in_call = sample->flags & SAMPLE_IN_CALL || sample->lock.address,
 	};
 	memcpy(thread->block.object, sample->object, SAMPLE_OBJECT_SIZE - 1);
 	emit_block(drain, thread, thread->block.since);
+	if (!sample->lock.address)
+		return;
+	if (!thread->is_started)
+		followed_thread_describe(drain, thread);
+	sampled_waits_begin(drain, thread, &sample->lock);
 }
 
 void followed_thread_extend(struct drain *drain, struct followed_thread *thread, uint64_t time)
@@ -168,6 +175,7 @@ void followed_thread_extend(struct drain *drain, struct followed_thread *thread,
 
 void followed_thread_unblock(struct drain *drain, struct followed_thread *thread)
 {
+	sampled_waits_end(drain, thread);
 	drain->lives.blocks_open -= !!thread->block.since;
 	thread->block.since = 0;
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
+#include "probes/drain/sampled-waits.h"
 
 /* A thread's id is not expected to be used again within this many seconds of its end. */
 #define TID_REUSE_S 10
@@ -21,11 +22,6 @@
 /* `weft record -p` needs a moment to send its sampler, and another to stop the session. */
 #define SAMPLER_ARRIVAL_NS (500 * NS_PER_MS)
 #define SAMPLER_DEPARTURE_NS (5 * NS_PER_S)
-
-#define for_each_followed(thread, drain)                                                       \
-	bitmap_for_each(thread##_index, (drain)->lives.used, FOLLOWED_THREADS)                 \
-		for (struct followed_thread *thread = &(drain)->lives.threads[thread##_index]; \
-		     thread; thread = NULL)
 
 void drain_ignore_threads(struct drain *drain, bool (*is_background)(int32_t tid))
 {
@@ -272,6 +268,7 @@ void threads_drain_begin_pass(struct drain *drain)
 			read_life(drain, index);
 	}
 	read_samples(drain);
+	sampled_waits_begin_pass(drain);
 	if (drain->lives.unstarted)
 		start_sampled_threads(drain);
 }
@@ -397,8 +394,10 @@ void threads_drain_finish(struct drain *drain)
 	uint64_t time =
 		ticks ? MAX(to_ns(drain, ticks), drain->lives.sampler.checked_until) : drain->now;
 
-	for_each_followed(thread, drain)
+	for_each_followed(thread, drain) {
+		sampled_waits_drop(drain, thread);
 		followed_thread_end(drain, thread, MIN(time, drain->now));
+	}
 	memset(drain->lives.by_life, 0, sizeof drain->lives.by_life);
 }
 

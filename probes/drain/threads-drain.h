@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "weft/record.h"
 #include "weft/threads.h"
 
 /* There is room for as many threads that only the sampler knows as for those that have a life. */
@@ -24,7 +25,7 @@ struct sampled_block {
 	uint32_t stack;
 	uint8_t kind;
 	uint8_t flags;
-	bool is_in_call; /* It is in a wrapped call, which has events of its own. */
+	bool is_in_call; /* It is a wrapped call or a lock's wait, with events of its own. */
 	char object[SAMPLE_OBJECT_SIZE];
 };
 
@@ -42,6 +43,9 @@ struct followed_thread {
 	struct thread_clocks clocks;
 	char name[THREAD_NAME_SIZE];
 	struct sampled_block block;
+	/* For these two, see sampled-waits.h. The lock's address is 0 if there is no such wait. */
+	struct record wait;
+	uint64_t ring_head;
 };
 
 struct emitted_limits {
@@ -60,6 +64,8 @@ struct drain_threads {
 	uint32_t changes;
 	uint32_t tail;
 	uint32_t blocks_open;
+	uint32_t waits_open; /* For these two, see sampled-waits.h. */
+	uint64_t deadlock_signature;
 	uint32_t unstarted;
 	uint32_t obstacle_epoch;
 	struct sampler_status sampler; /* As it was at the start of the pass. */
@@ -77,6 +83,11 @@ struct drain_threads {
 	uint64_t used[BITMAP_WORDS(FOLLOWED_THREADS)];
 	struct followed_thread threads[FOLLOWED_THREADS];
 };
+
+#define for_each_followed(thread, drain)                                                       \
+	bitmap_for_each(thread##_index, (drain)->lives.used, FOLLOWED_THREADS)                 \
+		for (struct followed_thread *thread = &(drain)->lives.threads[thread##_index]; \
+		     thread; thread = NULL)
 
 /* threads-drain.c */
 

@@ -32,9 +32,9 @@ has_announced() {
 	grep -q 'Ctrl-C ends it' messages || has_ended "$RECORDER"
 }
 
-# Attaches to all $CASES, with standard error in ./messages. Sets $RECORDER.
+# attach [FLAG...]: attaches to all $CASES, with standard error in ./messages. Sets $RECORDER.
 attach() {
-	as_recorder env --default-signal=INT weft record -p "${CASES[*]}" 2>messages
+	as_recorder env --default-signal=INT weft record -p "${CASES[*]}" "$@" 2>messages
 	wait_until has_announced
 	assert_regex "$(<messages)" 'Ctrl-C ends it'
 }

@@ -116,11 +116,24 @@ void text_print_inversions(const TextWriter *out, const Profile *profile)
 	print_rest(out, lock_profile(profile)->inversions);
 }
 
+static bool was_attached(const Profile *profile)
+{
+	for_each_item(const Note *, note, profile->notes) {
+		if (g_str_has_prefix(note->code, "attached"))
+			return true;
+	}
+	return false;
+}
+
 /* Every report starts with the deadlocks themselves. */
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	if (!lock_profile(profile)->deadlocks->len)
-		text_heading(out, STYLE_PLAIN, "DEADLOCKS   none when the trace ended");
+		text_heading(
+			out, STYLE_PLAIN, "DEADLOCKS   %s",
+			was_attached(profile)
+				? "none found; of older ones, weft sees only those of mutexes, write locks and joins"
+				: "none when the trace ended");
 	text_print_inversions(out, profile);
 	if (!lock_profile(profile)->has_all_locks)
 		text_heading(out, STYLE_PLAIN, "LOCK ORDER   not checked: record with --locks=all");

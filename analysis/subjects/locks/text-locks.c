@@ -126,6 +126,15 @@ static void print_chains(const TextWriter *out, const HolderRow *holder)
 	}
 }
 
+/* The lock itself has named its holder, who took it before an attach, say. */
+static void print_unknown_stack(const TextWriter *out, const char *share, const HolderRow *holder,
+				const char *remark)
+{
+	g_autofree char *text = g_strconcat("the holder's stack was not seen ", remark, NULL);
+
+	text_stack(out, share, "held by", holder->stack, text);
+}
+
 static void print_holder(const TextWriter *out, const LockRow *row, const HolderRow *holder,
 			 bool is_first)
 {
@@ -148,6 +157,8 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 
 	if (holder->kind == CAUSE_THREAD)
 		text_stack(out, share, held ? "held by" : "ended by", holder->stack, remark);
+	else if (holder->kind == CAUSE_UNKNOWN && held && holder->threads.count)
+		print_unknown_stack(out, share, holder, remark);
 	else
 		text_stack(out, share, "", holder->stack, meanings[holder->kind]);
 	if (site && site->frames[0] != holder->stack->frames[0])
