@@ -17,8 +17,12 @@
 #include "sampler/walker.h"
 #include "weft/clock.h"
 
-/* The search for a safe thread ends when it has had both this time and this many rounds. */
-#define SEARCH_NS NS_PER_S
+/*
+ * The search for a safe thread ends when it has had both enough time and enough rounds. A thread
+ * that runs, or waits for a CPU, gets longer to reach a safe point.
+ */
+#define SEARCH_NS (500 * NS_PER_MS)
+#define SEARCH_NS_IF_BUSY (4 * NS_PER_S)
 #define SEARCH_ROUNDS 200
 #define SEARCH_NS_MAX (10 * NS_PER_S)
 #define ROUND_INTERVAL_US 1000
@@ -34,6 +38,7 @@ struct search {
 	uint64_t start;
 	unsigned rounds;
 	const char *obstacle;
+	bool is_busy;
 	bool is_refused;
 };
 
@@ -54,14 +59,16 @@ bool injector_check_machine(GError **error)
 
 bool injector_check_filters(const RemoteProcess *process, GError **error)
 {
-	return seccomp_check_readable(process, process->tid, error);
+	return seccomp_check_readable(process, error);
 }
 
 static bool is_over(const struct search *search)
 {
 	uint64_t elapsed = clock_monotonic_ns() - search->start;
 
-	return elapsed >= (search->rounds >= SEARCH_ROUNDS ? SEARCH_NS : SEARCH_NS_MAX);
+	if (search->rounds < SEARCH_ROUNDS)
+		return elapsed >= SEARCH_NS_MAX;
+	return elapsed >= (search->is_busy ? SEARCH_NS_IF_BUSY : SEARCH_NS);
 }
 
 /* Until it runs another program, a child of vfork() uses its parent's memory and errno. */
@@ -90,6 +97,7 @@ static enum borrow_result run_rounds(struct search *search, ThreadChoice *choice
 
 		search->rounds++;
 		search->obstacle = choice->obstacle;
+		search->is_busy = choice->busy_rounds > choice->rounds / 10;
 		if (stop == STOP_LATE) {
 			g_set_error(error, WEFT_ERROR, ERROR_FAILED, "its thread %d does not stop",
 				    thread.tid);

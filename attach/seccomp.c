@@ -12,6 +12,7 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
+#include "analysis/for-each.h"
 #include "os/proc.h"
 #include "weft/handover.h"
 
@@ -76,7 +77,7 @@ static unsigned long count_own_filters(void)
 	return status ? handover_count_filters(status) : 0;
 }
 
-unsigned long seccomp_count_filters(const RemoteProcess *process, pid_t tid)
+static unsigned long count_filters(const RemoteProcess *process, pid_t tid)
 {
 	g_autofree char *status = remote_process_file(process, tid, "status");
 
@@ -91,15 +92,27 @@ static bool refuse_unreadable(const RemoteProcess *process, GError **error)
 		process->pid);
 }
 
-bool seccomp_check_readable(const RemoteProcess *process, pid_t tid, GError **error)
+bool seccomp_check_readable(const RemoteProcess *process, GError **error)
 {
-	unsigned long own = count_own_filters();
+	g_autoptr(GArray) threads = remote_process_threads(process);
+	unsigned long own = count_own_filters(), count = count_filters(process, process->tid);
 
-	if (remote_process_status(process, tid, "Seccomp") == SECCOMP_MODE_STRICT)
-		return fail(error, "process %d is in seccomp's strict mode, where weft cannot work",
-			    process->pid);
-	return seccomp_count_filters(process, tid) <= own || (geteuid() == 0 && !own) ||
-	       refuse_unreadable(process, error);
+	for_each_element(const pid_t *, tid, threads) {
+		g_autofree char *status = remote_process_file(process, *tid, "status");
+
+		if (strstr(status, "\nSeccomp:\t" G_STRINGIFY(SECCOMP_MODE_STRICT)))
+			return fail(
+				error,
+				"process %d is in seccomp's strict mode; record a run without it",
+				process->pid);
+		/* Only the filters of the one thread that is stopped can be read. */
+		if (*status && handover_count_filters(status) != count)
+			return fail(
+				error,
+				"the threads of process %d have different seccomp filters, which weft cannot all read; " CURE,
+				process->pid);
+	}
+	return count <= own || (geteuid() == 0 && !own) || refuse_unreadable(process, error);
 }
 
 static uint32_t calculate(unsigned operation, uint32_t left, uint32_t right)
@@ -208,7 +221,7 @@ static const char *find_forbidden_call(const struct sock_filter *filter)
 bool seccomp_check_calls(const RemoteProcess *process, pid_t tid, GError **error)
 {
 	static struct sock_filter filter[BPF_MAXINSNS];
-	unsigned long count = seccomp_count_filters(process, tid);
+	unsigned long count = count_filters(process, tid);
 
 	for (long i = 0; count; i++) {
 		if (ptrace(PTRACE_SECCOMP_GET_FILTER, tid, i, filter) < 0)

@@ -7,10 +7,8 @@
 #include "analysis/error.h"
 #include "attach/remote-process.h"
 
-unsigned long seccomp_count_filters(const RemoteProcess *process, pid_t tid);
-
-/* Fails if the thread has filters that weft lacks itself, and will be unable to read. */
-bool seccomp_check_readable(const RemoteProcess *process, pid_t tid, GError **error);
+/* Fails if any thread has filters that weft lacks itself, and will be unable to read. */
+bool seccomp_check_readable(const RemoteProcess *process, GError **error);
 
 /* Fails, and names the call, if a filter forbids one that weft needs. The thread is stopped. */
 bool seccomp_check_calls(const RemoteProcess *process, pid_t tid, GError **error);

@@ -61,7 +61,7 @@ static GArray *list_candidates(ThreadChoice *choice)
 			g_hash_table_add(choice->transferring, GINT_TO_POINTER(*tid));
 		/* Threads that are equal take turns, in case one of them can never be used. */
 		if (!candidate.is_running)
-			candidate.rank = (2 * kind + (*tid != process->pid)) << 8;
+			candidate.rank = (1 + 2 * kind + (*tid != process->pid)) << 8;
 		candidate.rank += g_random_int_range(0, 1 << 8);
 		g_array_append_val(candidates, candidate);
 	}
@@ -138,6 +138,10 @@ enum stop_result thread_choice_run_round(ThreadChoice *choice, struct stopped_th
 	g_autoptr(GArray) candidates = list_candidates(choice);
 
 	choice->rounds++;
+	/* Running threads come last. */
+	choice->busy_rounds +=
+		candidates->len &&
+		g_array_index(candidates, struct candidate, candidates->len - 1).is_running;
 	if (may_be_stopped_in_allocator(choice, candidates))
 		return STOP_GONE;
 	for_each_element(const struct candidate *, candidate, candidates) {

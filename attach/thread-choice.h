@@ -13,6 +13,7 @@ typedef struct {
 	SafePoints *points;
 	GHashTable *transferring; /* The threads that have been seen in a transfer. */
 	unsigned rounds;
+	unsigned busy_rounds; /* Those in which some thread was running. */
 	const char *obstacle; /* Where the latest unsafe thread was, as in "in the allocator". */
 } ThreadChoice;
 

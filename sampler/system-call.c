@@ -15,6 +15,8 @@
 #define FUTEX_CONTENDED 2
 #define FUTEX_CONTENDED_IN_LIBGOMP (-1)
 
+#define POLLED_DESCRIPTORS_MAX (1 << 20)
+
 enum operand {
 	NO_OPERAND,
 	DESCRIPTOR, /* It is the first argument. */
@@ -195,14 +197,33 @@ static const struct system_call *find_call(int64_t number)
 	return NULL;
 }
 
+/*
+ * After a stop, as when weft attaches, the kernel goes on with a timed wait under another number.
+ * The arguments are still those of futex(), poll() or a sleep.
+ */
+static int64_t find_restarted_call(const struct blocked_thread *thread)
+{
+	const uint64_t *arguments = thread->position->arguments;
+	int operation = (int)arguments[1] & FUTEX_CMD_MASK;
+	uint32_t word;
+
+	if ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+	    pread(thread->memory, &word, sizeof word, (off_t)arguments[0]) == sizeof word &&
+	    word == (uint32_t)arguments[2] && arguments[3])
+		return SYS_futex;
+	return arguments[1] && arguments[1] <= POLLED_DESCRIPTORS_MAX ? SYS_ppoll : SYS_nanosleep;
+}
+
 void system_call_describe(const struct blocked_thread *thread, struct thread_sample *sample)
 {
 	const struct blocked_position *position = thread->position;
-	const struct system_call *call = find_call(position->number);
+	int64_t number = position->number == SYS_restart_syscall ? find_restarted_call(thread)
+								 : position->number;
+	const struct system_call *call = find_call(number);
 
 	if (position->number < 0) {
 		sample->kind = WAIT_PAGE_FAULT;
-	} else if (position->number == SYS_futex) {
+	} else if (number == SYS_futex) {
 		sample->kind = kind_of_futex(thread);
 	} else if (!call) {
 		sample->kind = WAIT_SYSTEM_CALL;

@@ -58,10 +58,10 @@ struct attach_status {
  * the program's locks. It is not in a signal handler, the allocator, the dynamic linker or a
  * callback from libc, but it may be blocked below a wrapper. Other threads keep running.
  *
- * The thread is on a stack of 256 KiB that the injector has mapped, with every signal blocked. It
- * holds the recursive lock that dlopen() and dlclose() take. Its registers, errno and dlerror() are
- * restored afterwards. The function must not unblock a signal, or reach a cancellation point. It
- * must not call nanosleep() either, which would make the kernel forget how to restart the thread's
- * own call.
+ * The thread is on a stack of 256 KiB that the injector has mapped, with every signal blocked but
+ * the one for setuid() and CPU samples. It holds the recursive lock that dlopen() and dlclose()
+ * take. Its registers, errno and dlerror() are restored afterwards. The function must not unblock a
+ * signal, or reach a cancellation point. It must not call nanosleep() either, which would make the
+ * kernel forget how to restart the thread's own call.
  */
 typedef int AttachFunction(const struct attach_request *request);

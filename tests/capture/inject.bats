@@ -107,6 +107,29 @@ load ../helpers/inject
 	assert_exits "$PID" 0
 }
 
+# `bench/run attach-soak` makes 500 rounds of this.
+@test "redis, nginx, memcached and python3 give right answers while weft comes and goes" {
+	grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope && skip 'Yama forbids attaching to them'
+
+	run -0 --separate-stderr python3 -B "$TESTS/../bench/attach_servers.py" 2 3>&-
+
+	assert_equal "$(jq -c '[.rounds, ."times from outside alone", ."times weft was killed"]' <<<"$output")" '[2,0,1]'
+}
+
+@test "a wait that is restarted after the attach keeps its kind" {
+	for name in long_futex long_poll long_sleep; do
+		start_case "$name"
+		wait_until is_in_state S
+	done
+
+	run -0 weft record -p "${CASES[*]}" --duration 500ms --quiet
+
+	assert_output ''
+	assert_report '[.thread_time.pools[].stacks[] | select(.kind)
+		| [(.stack[] | .function | strings | select(startswith("long_"))), .kind]] | unique
+		== [["long_futex", "futex"], ["long_poll", "poll"], ["long_sleep", "sleep"]]'
+}
+
 @test "top attaches, shows the lock, and detaches" {
 	start_case contending
 	mkdir tmp

@@ -84,6 +84,24 @@ static void long_epoll(void)
 	CHECK(epoll_wait(epoll_create1(0), &event, 1, 600000) == 0);
 }
 
+static void long_futex(void)
+{
+	static int word;
+
+	CHECK(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){ 600, 0 }) < 0 &&
+	      errno == ETIMEDOUT);
+}
+
+static void long_poll(void)
+{
+	CHECK(poll(&(struct pollfd){ .fd = -1 }, 1, 600000) == 0);
+}
+
+static void long_sleep(void)
+{
+	CHECK(sleep(600) == 0);
+}
+
 static void long_sigtimedwait(void)
 {
 	static const struct timespec limit = { .tv_sec = 600 };
@@ -348,11 +366,11 @@ static void allocating_slowly(void)
 int main(int argc, char **argv)
 {
 	const struct test_case cases[] = {
-		CASE(allocating), CASE(allocating_slowly), CASE(computing),
-		CASE(contending), CASE(failing_calls),     CASE(forking),
-		CASE(handling),   CASE(interrupted),       CASE(loading),
-		CASE(long_epoll), CASE(long_sigtimedwait), CASE(never_safe),
-		CASE(orphaned),   CASE(restarted_calls),   CASE(transferring),
+		CASE(allocating),      CASE(allocating_slowly), CASE(computing),  CASE(contending),
+		CASE(failing_calls),   CASE(forking),           CASE(handling),   CASE(interrupted),
+		CASE(loading),         CASE(long_epoll),        CASE(long_futex), CASE(long_poll),
+		CASE(long_sleep),      CASE(long_sigtimedwait), CASE(never_safe), CASE(orphaned),
+		CASE(restarted_calls), CASE(transferring),
 	};
 	char ready[64];
 

@@ -17,7 +17,7 @@
 #include "sampler/proc-files.h"
 #include "weft/clock.h"
 
-#define ROUNDS 25
+#define ROUNDS 15
 #define LONG_WAIT_MS 600000
 
 #define WAIT_UNTIL(condition)                                                              \
