@@ -23,6 +23,7 @@ import lttng
 import operations
 import overheads
 import programs
+import service_soak
 import soak
 import spans
 from commands import Failure
@@ -30,7 +31,7 @@ from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
               for module in (operations, programs, databases, heap, calls, spans, overheads, soak,
-                             attaching)
+                             attaching, service_soak)
               for benchmark in module.BENCHMARKS}
 
 

@@ -1,4 +1,5 @@
 #include "collector/image-set.h"
+#include "collector/relay.h"
 #include "collector/stalls.h"
 #include "collector/untraced.h"
 #include "collector/waker-table.h"
@@ -86,20 +87,22 @@ struct image *image_set_add(const struct new_image *new_image)
 	blocking_drain_use_wakers(drain, waker_table_get());
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, image_set.plan->wait_limit_ns, note_long_wait, image);
-	if (image_set.plan->disk_bytes)
-		drain_limit_epochs(drain, image_set.plan->disk_bytes / EPOCHS_PER_DISK);
 	return image;
 }
 
-/* Returns 0 if the trace keeps its start, and so has every allocation. */
-static uint64_t heap_summary_size(const Plan *plan)
+/* Suits the drain to a trace that may lose its start. The sizes change while it runs. */
+static void fit_to_pieces(struct drain *drain, const Plan *plan)
 {
-	uint64_t piece = plan->flight_bytes ?: plan->rotate_bytes ?: plan->disk_bytes ?: UINT64_MAX;
+	uint64_t kept =
+		plan->disk_bytes && plan_streams(plan) ? relay_bytes_kept() : plan->disk_bytes;
+	uint64_t piece = plan->flight_bytes ?: plan->rotate_bytes ?: kept ?: UINT64_MAX;
+	uint64_t summary = piece / HEAP_SUMMARY_PARTS / image_set.unfinished;
 
-	if (!plan->flight_bytes && !plan_rotates(plan) && !plan->url && !plan->is_user_session)
-		return 0;
-	return CLAMP(piece / HEAP_SUMMARY_PARTS / image_set.unfinished, HEAP_SUMMARY_SIZE_MIN,
-		     HEAP_SUMMARY_SIZE_MAX);
+	if (kept)
+		drain_limit_epochs(drain, kept / EPOCHS_PER_DISK);
+	if (plan->flight_bytes || plan_rotates(plan) || plan->url || plan->is_user_session)
+		drain_summarize_heap(drain,
+				     CLAMP(summary, HEAP_SUMMARY_SIZE_MIN, HEAP_SUMMARY_SIZE_MAX));
 }
 
 static void before_pass(struct image *image, bool last)
@@ -113,7 +116,7 @@ static void before_pass(struct image *image, bool last)
 			    image_set.missed - image_set.missed_in_trace);
 		image_set.missed_in_trace = image_set.missed;
 	}
-	drain_summarize_heap(image->drain, heap_summary_size(image_set.plan));
+	fit_to_pieces(image->drain, image_set.plan);
 	process_monitor_check(image->monitored);
 	jit_names_update(image->jit_names, last);
 	if (last || modules != image->modules_noted)

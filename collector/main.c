@@ -55,7 +55,6 @@ static Plan plan;
 static struct {
 	int poller;
 	int control;
-	int relay;
 	bool program_ended;
 	bool detach;
 	uint64_t next_notice;
@@ -204,22 +203,6 @@ static void handle_message(void)
 	}
 }
 
-/*
- * A firewall can also break the connection, so this asks LTTng. A rotation succeeds only if the
- * relay answers, and it is harmless if the relay is still there.
- */
-static void check_relay(void)
-{
-	close(collector.relay);
-	if (session_rotate(&plan) == ROTATION_DONE)
-		return;
-	problems_add(
-		PROBLEM_RELAY,
-		"the relay at %s has gone, so the recording has ended, and the rest of the run is missing; start lttng-relayd, and record again",
-		plan.url);
-	collector.detach = true;
-}
-
 static void handle_event(uint32_t tag)
 {
 	if (tag == TAG_CHANNEL) {
@@ -230,8 +213,6 @@ static void handle_event(uint32_t tag)
 		collector.detach = true;
 	} else if (tag == TAG_CONTROL) {
 		handle_request();
-	} else if (tag == TAG_RELAY) {
-		check_relay();
 	} else if (tag != TAG_LISTENER) {
 		process_table_check_exit(tag);
 	}
@@ -246,13 +227,13 @@ static void report_lost_session(void)
 
 static void check_session(void)
 {
-	if (!plan.pids && !emit_is_enabled())
+	if (!plan.pids && !emit_is_enabled() && !relay_is_down())
 		report_lost_session();
 	if (emit_has_skipped())
 		problems_add(
 			PROBLEM_CONSUMER,
 			"LTTng's consumer daemon was stuck, and events were dropped; check it and the %s",
-			plan.url ? "relay" : "disk");
+			plan_streams(&plan) ? "relay" : "disk");
 }
 
 static void accept_new_images(void)
@@ -302,6 +283,7 @@ static void collect(void)
 			next_pass = now + (piece_writer_delays_drain() ? NS_PER_MS
 								       : process_table_drain());
 		waker_table_answer();
+		relay_update();
 		check_session();
 		if (plan.folder && !disk_monitor_check(image_set.bytes_emitted))
 			collector.detach = true;
@@ -337,8 +319,7 @@ static bool start(const char *weft, GError **error)
 	triggers_init(&plan, weft);
 	collector.control = plan.folder ? control_listen(plan.folder) : -1;
 	poller_watch(collector.poller, collector.control, TAG_CONTROL);
-	collector.relay = plan.url ? relay_connect(&plan) : -1;
-	poller_watch(collector.poller, collector.relay, TAG_RELAY);
+	relay_start(&plan);
 	protocol_send(CHANNEL, MESSAGE_READY, "%s", handover);
 	return true;
 }
@@ -381,10 +362,15 @@ static bool finish(void)
 
 	if (!piece_writer_stop())
 		report_lost_session();
+
+	g_autofree char *outages = relay_stop();
+
+	problems_append_text(&gaps, outages);
 	check_session();
 	/* A relay that has gone is the cause of whatever else went wrong. */
 	if (!session_end(&plan, &error))
-		problems_add(plan.url ? PROBLEM_RELAY : PROBLEM_DAEMON, "%s", error->message);
+		problems_add(plan_streams(&plan) ? PROBLEM_RELAY : PROBLEM_DAEMON, "%s",
+			     error->message);
 	if (plan.folder)
 		disk_monitor_verify();
 	piece_writer_finish();

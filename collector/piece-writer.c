@@ -7,6 +7,8 @@
 #include "collector/image-set.h"
 #include "collector/problems.h"
 #include "collector/process-table.h"
+#include "collector/relay.h"
+#include "collector/snapshot-command.h"
 #include "collector/stream-files.h"
 #include "os/file-tree.h"
 #include "probes/emit.h"
@@ -34,6 +36,7 @@ static struct {
 
 struct snapshot {
 	char *name;
+	const char *reason;
 	uint64_t began; /* The epochs that were begun for this snapshot are later than this. */
 	bool has_epoch; /* At least one image is known to have begun an epoch. */
 	Piece piece;
@@ -93,9 +96,14 @@ static void write_snapshot(void *job, void *unused G_GNUC_UNUSED)
 		g_build_filename(writer.plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
 	g_autoptr(GError) error = NULL;
 	bool written = write_folder(snapshot, draft, &error);
+	g_autofree char *unsent = relay_send_snapshot(snapshot->reason, snapshot->size_max);
 
 	g_atomic_int_add(&writer.snapshots_pending, -1);
 	if (written) {
+		g_autofree char *path = g_build_filename(writer.plan->folder, snapshot->name, NULL);
+
+		problems_append_text(&snapshot->problem, unsent);
+		snapshot_command_run(writer.plan, path);
 		snapshot->written(snapshot->name, snapshot->problem, snapshot->data);
 	} else {
 		file_tree_remove(draft);
@@ -161,6 +169,7 @@ void piece_writer_snapshot(const char *reason, SnapshotWritten *written, void *d
 	*snapshot = (struct snapshot){
 		.name = g_strdup_printf(PIECE_SNAPSHOTS "/%s-%s-%" G_GUINT64_FORMAT, time, reason,
 					++writer.snapshots),
+		.reason = g_intern_string(reason),
 		.piece = { .until = clock_monotonic_ns(), .renewed = writer.renewed },
 		.has_epoch = process_table_has_image(),
 		.size_max = estimate_snapshot_size(),
@@ -255,7 +264,7 @@ bool piece_writer_stop(void)
 	Piece piece = PIECE_WHOLE;
 
 	g_thread_pool_free(writer.snapshot_thread, false, true);
-	if (!plan->pids)
+	if (!plan->pids || relay_is_down())
 		return true;
 	if (!begin_epoch())
 		return false;
@@ -268,6 +277,7 @@ bool piece_writer_stop(void)
 
 void piece_writer_finish(void)
 {
+	snapshot_command_await();
 	if (plan_rotates(writer.plan) && !problems_contain(PROBLEM_FOLDER))
 		chunks_finish(writer.renewed);
 }

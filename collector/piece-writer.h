@@ -33,5 +33,5 @@ void piece_writer_update(void);
  */
 bool piece_writer_stop(void);
 
-/* Call this after the session has ended. It finishes the last chunk. */
+/* Call this after the session has ended. It finishes the last chunk, and awaits --on-snapshot. */
 void piece_writer_finish(void);

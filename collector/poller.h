@@ -9,7 +9,6 @@
 #define TAG_CHANNEL UINT32_MAX
 #define TAG_SIGNAL (UINT32_MAX - 1)
 #define TAG_CONTROL (UINT32_MAX - 2)
-#define TAG_RELAY (UINT32_MAX - 3)
 
 static inline void poller_watch(int poller, int descriptor, uint32_t tag)
 {

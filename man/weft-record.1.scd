@@ -26,8 +26,8 @@ hang-up of the terminal end the recording instead, and leave the processes runni
 
 If threads deadlock, weft prints the cycle on standard error after about two seconds, and the
 program stays hung until you end it. weft also prints any problem with the recording when it
-happens. If the disk is nearly full, the output folder is removed or the relay dies, the recording
-ends early and the program keeps running.
+happens. If the disk is nearly full or the output folder is removed, the recording ends early and
+the program keeps running. If the relay dies, the recording resumes when it is back.
 
 *weft*(1) says how _TIME_ and _SIZE_ are written.
 
@@ -150,6 +150,11 @@ ends early and the program keeps running.
 	With *--flight-recorder*: trace the function as *--trace* does, and write a snapshot when a
 	call that took longer than this returns, or is a second overdue. May be repeated.
 
+*--on-snapshot*=_COMMAND_
+	With *--flight-recorder*: run this shell command for each finished snapshot, with the
+	snapshot's folder as its last argument. Its output goes to standard error. Up to 16 run at
+	once, and at the end weft waits up to 10 s for them. *--max-size* may remove the folder later.
+
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_
 	Begin a new chunk of the trace at this size, or this often, whichever comes first. The
 	minimums are 64 KiB and 100 ms, or 1 s for the drop-in. A flight recorder has no chunks.
@@ -167,12 +172,15 @@ ends early and the program keeps running.
 
 *--url*=net://_HOST_
 	Stream the trace to *lttng-relayd*(8). It takes the addresses of *lttng-create*(1), and
-	net:// may be left out.
+	net:// may be left out. With *--max-size*, the relay writes over the oldest events. With
+	*--flight-recorder*, each snapshot is written to _DIR_ and also sent, until the relay has
+	*--max-size* of them. Otherwise there is no _DIR_. It cannot be used with *--rotate-size* or
+	*--rotate-time*.
 
 *--session*=_NAME_
 	Write to an LTTng session that you have set up.
 
-*--url* and *--session* cannot be used with any other option of this group.
+*--session* cannot be used with any other option of this group.
 
 ## Running processes
 

@@ -58,7 +58,7 @@ installed in a folder of their own, beside LTTng's.
 %make_install
 
 %files
-%doc CHANGELOG.md README.md docs
+%doc CHANGELOG.md README.md docs examples
 %{_bindir}/weft
 %{_libdir}/weft/libweft-record.so
 %{_libexecdir}/weft/

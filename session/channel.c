@@ -4,9 +4,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "analysis/trace/piece.h"
 #include "probes/emit.h"
-
-#define CHANNEL "weft"
+#include "session/file-ring.h"
 
 /*
  * The application's events have their own channel. They need contexts, must never block, and can
@@ -55,6 +55,18 @@ uint64_t channel_buffer_budget(void)
 	return MIN(BUFFERS_SIZE, quarter) / channel_cpu_count();
 }
 
+static bool has_file_ring(const Plan *plan)
+{
+	return plan_streams(plan) && plan->disk_bytes;
+}
+
+static const char *channel_name(const Plan *plan)
+{
+	if (plan->url && plan->flight_bytes)
+		return PIECE_SNAPSHOT_CHANNEL;
+	return has_file_ring(plan) ? PIECE_RING_CHANNEL : "weft";
+}
+
 static uint64_t buffer_size(const Plan *plan)
 {
 	if (plan->flight_bytes)
@@ -69,8 +81,10 @@ static uint64_t buffer_size(const Plan *plan)
 static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
 {
 	uint64_t count = plan->flight_bytes ? FLIGHT_SUBBUFFERS : SUBBUFFERS;
+	uint64_t file_size =
+		has_file_ring(plan) ? file_ring_of(plan).file_size : plan->rotate_bytes / 8;
 
-	while (plan->rotate_bytes && size / count > MAX(plan->rotate_bytes / 8, SUBBUFFER_SIZE_MIN))
+	while (file_size && size / count > MAX(file_size, SUBBUFFER_SIZE_MIN))
 		count *= 2;
 	return count;
 }
@@ -111,13 +125,17 @@ static int add_channel(Handle *handle, const Plan *plan, const char *name)
 	channel->attr.num_subbuf = subbuffer_count(plan, size);
 	channel->attr.subbuf_size = size / channel->attr.num_subbuf;
 	channel->attr.overwrite = plan->flight_bytes != 0;
-	/* With several files for each chunk, its start can be removed while its end is written. */
-	if (plan->disk_bytes && !plan->flight_bytes)
+	if (has_file_ring(plan)) {
+		channel->attr.tracefile_size = file_ring_of(plan).file_size;
+		channel->attr.tracefile_count = file_ring_of(plan).files;
+	} else if (plan->disk_bytes && !plan->flight_bytes) {
+		/* With several files, a chunk's start can be removed while its end is written. */
 		channel->attr.tracefile_size =
 			MAX(channel->attr.subbuf_size, plan->rotate_bytes / 8);
+	}
 	if (!plan->flight_bytes)
 		channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
-	if (!plan->flight_bytes && g_str_equal(name, CHANNEL))
+	if (!plan->flight_bytes && !g_str_equal(name, APPLICATION_CHANNEL))
 		lttng_channel_set_blocking_timeout(channel, EMIT_BLOCKING_LIMIT_NS / NS_PER_US);
 	return lttng_enable_channel(handle, channel);
 }
@@ -145,7 +163,7 @@ static int enable(Handle *handle, const char *name, const char *channel)
 static int enable_events(Handle *handle, const Plan *plan)
 {
 	if (!plan->excluded || !*plan->excluded)
-		return enable(handle, "weft:*", CHANNEL);
+		return enable(handle, "weft:*", channel_name(plan));
 
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autofree Event *events = NULL;
@@ -158,7 +176,7 @@ static int enable_events(Handle *handle, const Plan *plan)
 		if (g_str_has_prefix(name, "weft:") &&
 		    !g_strv_contains((const char *const *)plan->excluded, name) &&
 		    g_hash_table_add(names, name))
-			result = enable(handle, name, CHANNEL);
+			result = enable(handle, name, channel_name(plan));
 	}
 	return result;
 }
@@ -189,7 +207,7 @@ static int enable_application(Handle *handle, const Plan *plan, const char *chan
 int channel_create(const Plan *plan)
 {
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
-	int result = handle ? add_channel(handle, plan, CHANNEL) : -LTTNG_ERR_NOMEM;
+	int result = handle ? add_channel(handle, plan, channel_name(plan)) : -LTTNG_ERR_NOMEM;
 
 	if (result >= 0 && plan->events)
 		result = add_channel(handle, plan, APPLICATION_CHANNEL);
@@ -204,13 +222,13 @@ int channel_create(const Plan *plan)
  */
 static int write_metadata_now(Handle *handle, const Plan *plan)
 {
-	int result = lttng_disable_channel(handle, CHANNEL);
+	int result = lttng_disable_channel(handle, channel_name(plan));
 
 	if (result >= 0)
 		result = lttng_start_tracing(plan->session);
 	if (result >= 0)
 		result = lttng_stop_tracing_no_wait(plan->session);
-	return result < 0 ? result : add_channel(handle, plan, CHANNEL);
+	return result < 0 ? result : add_channel(handle, plan, channel_name(plan));
 }
 
 int channel_start(const Plan *plan)

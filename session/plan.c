@@ -2,8 +2,8 @@
 
 #include "session/channel.h"
 
-#define PLAN_FORMAT "(sbm^aymsm^asm^asm^asm^asttttt)"
-#define PLAN_TYPE "(sbmaymsmasmasmasmasttttt)"
+#define PLAN_FORMAT "(sbm^aymsm^aym^asm^asm^asm^asttttt)"
+#define PLAN_TYPE "(sbmaymsmaymasmasmasmasttttt)"
 
 #define TRACE_OVERHEAD (64 << 10)
 #define STREAM_OVERHEAD (8 << 10)
@@ -22,8 +22,9 @@ char *plan_format(const Plan *plan)
 {
 	g_autoptr(GVariant) value = g_variant_ref_sink(g_variant_new(
 		PLAN_FORMAT, plan->session, plan->is_user_session, plan->folder, plan->url,
-		plan->pids, plan->excluded, plan->events, plan->planner_options, plan->flight_bytes,
-		plan->wait_limit_ns, plan->rotate_bytes, plan->rotate_ns, plan->disk_bytes));
+		plan->on_snapshot, plan->pids, plan->excluded, plan->events, plan->planner_options,
+		plan->flight_bytes, plan->wait_limit_ns, plan->rotate_bytes, plan->rotate_ns,
+		plan->disk_bytes));
 
 	return g_variant_print(value, false);
 }
@@ -37,7 +38,7 @@ bool plan_parse(const char *text, Plan *plan)
 	if (!value)
 		return false;
 	g_variant_get(value, PLAN_FORMAT, &plan->session, &is_user_session, &plan->folder,
-		      &plan->url, &plan->pids, &plan->excluded, &plan->events,
+		      &plan->url, &plan->on_snapshot, &plan->pids, &plan->excluded, &plan->events,
 		      &plan->planner_options, &plan->flight_bytes, &plan->wait_limit_ns,
 		      &plan->rotate_bytes, &plan->rotate_ns, &plan->disk_bytes);
 	plan->is_user_session = is_user_session;
@@ -49,6 +50,7 @@ void plan_clear(Plan *plan)
 	g_free(plan->session);
 	g_free(plan->folder);
 	g_free(plan->url);
+	g_free(plan->on_snapshot);
 	g_strfreev(plan->pids);
 	g_strfreev(plan->excluded);
 	g_strfreev(plan->events);

@@ -14,6 +14,7 @@ typedef struct {
 	bool is_user_session; /* The user made the session, and keeps it. */
 	char *folder;
 	char *url;
+	char *on_snapshot; /* A shell command. */
 	/*
 	 * The drop-in processes to trace, each by its pid in its own namespace. If this is NULL,
 	 * the session takes its events from the collector.
@@ -30,6 +31,12 @@ typedef struct {
 	uint64_t rotate_ns;
 	uint64_t disk_bytes;
 } Plan;
+
+/* A flight recorder with a relay does not stream. It only sends its snapshots. */
+static inline bool plan_streams(const Plan *plan)
+{
+	return plan->url && !plan->flight_bytes;
+}
 
 static inline bool plan_rotates(const Plan *plan)
 {

@@ -21,19 +21,31 @@ static gint64 metadata_due_us;
 
 static struct lttng_session_descriptor *create_descriptor(const Plan *plan)
 {
-	if (plan->url)
+	if (plan_streams(plan))
 		return lttng_session_descriptor_network_create(plan->session, plan->url, NULL);
 	if (plan->flight_bytes)
 		return lttng_session_descriptor_snapshot_create(plan->session);
 	return lttng_session_descriptor_local_create(plan->session, plan->folder);
 }
 
+static bool is_relay_address(const char *url)
+{
+	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
+	bool is_valid = output && lttng_snapshot_output_set_network_url(url, output) == 0;
+
+	lttng_snapshot_output_destroy(output);
+	return is_valid;
+}
+
 static int start(const Plan *plan)
 {
+	if (plan->url && plan->flight_bytes && !is_relay_address(plan->url))
+		return -LTTNG_ERR_URL_EXIST;
+
 	struct lttng_session_descriptor *descriptor = create_descriptor(plan);
 
 	if (!descriptor)
-		return plan->url ? -LTTNG_ERR_URL_EXIST : -LTTNG_ERR_INVALID;
+		return plan_streams(plan) ? -LTTNG_ERR_URL_EXIST : -LTTNG_ERR_INVALID;
 
 #ifdef HAVE_LTTNG_SESSION_DESCRIPTOR_SET_TRACE_FORMAT
 	/* The default is CTF 2, which babeltrace 2.0 and relays before LTTng 2.15 refuse. */
@@ -77,7 +89,7 @@ bool session_start(const Plan *plan, GError **error)
 			error,
 			"LTTng cannot use the address %s; it takes net://HOST[:CONTROL-PORT[:DATA-PORT]]",
 			plan->url);
-	if (result < 0 && plan->url)
+	if (result < 0 && plan_streams(plan))
 		return fail(error, "cannot stream to %s: %s; is lttng-relayd running there?",
 			    plan->url, daemon_strerror(result));
 	return result >= 0 ||
@@ -109,7 +121,7 @@ static int destroy(const Plan *plan)
 {
 	struct lttng_destruction_handle *handle = NULL;
 
-	if (!plan_rotates(plan) && !plan->url)
+	if (!plan_rotates(plan) && !plan_streams(plan))
 		return lttng_destroy_session_no_wait(plan->session);
 
 	enum lttng_error_code code = lttng_destroy_session_ext(plan->session, &handle);
@@ -138,14 +150,14 @@ bool session_end(const Plan *plan, GError **error)
 
 	int destroyed = plan->is_user_session ? 0 : daemon_call(destroy, plan);
 
-	if (destroyed == -LTTNG_ERR_NR && plan->url)
+	if (destroyed == -LTTNG_ERR_NR && plan_streams(plan))
 		return fail(error,
 			    "the relay at %s does not answer; once it does, run: lttng destroy %s",
 			    plan->url, plan->session);
 	if (destroyed == -LTTNG_ERR_NR)
 		return fail(error, "%s; once they do, run: lttng destroy %s",
 			    daemon_strerror(destroyed), plan->session);
-	if (plan->url && (destroyed < 0 || stopped < 0))
+	if (plan_streams(plan) && (destroyed < 0 || stopped < 0))
 		return fail(error, "the relay at %s has gone, or did not take all of it (%s)",
 			    plan->url, daemon_strerror(stopped < 0 ? stopped : destroyed));
 	return stopped >= 0 || fail(error, "%s", daemon_strerror(stopped));
@@ -202,6 +214,19 @@ bool session_end_packets(const Plan *plan, uint64_t *time)
 	       paused >= 0;
 }
 
+void session_suspend(const Plan *plan)
+{
+	daemon_call(pause_tracing, plan);
+}
+
+bool session_resume(const Plan *plan)
+{
+	/* The old session goes although this fails, as its last chunk cannot be closed. */
+	daemon_call(tracker_remember, plan);
+	daemon_call(destroy, plan);
+	return session_start(plan, NULL);
+}
+
 static int snapshot(const Plan *plan)
 {
 	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
@@ -222,4 +247,27 @@ bool session_snapshot(const Plan *plan, const char *folder, GError **error)
 
 	return result >= 0 ||
 	       fail(error, "LTTng cannot copy its buffers: %s", daemon_strerror(result));
+}
+
+static int send_snapshot(const Plan *plan)
+{
+	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
+	int result = output ? lttng_snapshot_output_set_network_url(plan->url, output)
+			    : -LTTNG_ERR_NOMEM;
+
+	if (result >= 0)
+		result = lttng_snapshot_output_set_name(plan->folder, output);
+	if (result >= 0)
+		result = lttng_snapshot_record(plan->session, output, 1);
+	lttng_snapshot_output_destroy(output);
+	return result;
+}
+
+bool session_send_snapshot(const Plan *plan, const char *name, GError **error)
+{
+	int result = daemon_call_within(
+		DAEMON_SNAPSHOT_TIMEOUT_S, send_snapshot,
+		&(Plan){ .session = plan->session, .url = plan->url, .folder = (char *)name });
+
+	return result >= 0 || fail(error, "LTTng failed: %s", daemon_strerror(result));
 }

@@ -39,5 +39,14 @@ enum rotation session_rotate(const Plan *plan);
  */
 bool session_end_packets(const Plan *plan, uint64_t *time);
 
+/* Stops a session whose relay has gone, so that nobody waits for room in its buffers. */
+void session_suspend(const Plan *plan);
+
+/* Replaces that session with a new one, which takes events from the same processes. */
+bool session_resume(const Plan *plan);
+
 /* Writes what a flight recorder holds to a folder that LTTng makes inside @folder. */
 bool session_snapshot(const Plan *plan, const char *folder, GError **error);
+
+/* Sends the same to the plan's relay, where the folder's name begins with @name. */
+bool session_send_snapshot(const Plan *plan, const char *name, GError **error);

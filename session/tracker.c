@@ -8,6 +8,8 @@ typedef struct lttng_process_attr_tracker_handle Tracker;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracker, lttng_process_attr_tracker_handle_destroy)
 
+static GArray *remembered; /* Of pid_t. */
+
 static int find(const Plan *plan, Tracker **tracker)
 {
 	int code = lttng_session_get_tracker_handle(plan->session, LTTNG_DOMAIN_UST,
@@ -44,7 +46,34 @@ int tracker_start(const Plan *plan)
 	if (result == 0 && lttng_process_attr_tracker_handle_set_tracking_policy(
 				   tracker, LTTNG_TRACKING_POLICY_INCLUDE_SET) != 0)
 		return -LTTNG_ERR_UNK;
-	return result < 0 ? result : tracker_add(plan);
+	if (result == 0)
+		result = tracker_add(plan);
+	/* The collector itself reports the relay's outages. */
+	if (result == 0 && plan->url)
+		result = add(tracker, getpid());
+	for (unsigned i = 0; result == 0 && remembered && i < remembered->len; i++)
+		result = add(tracker, g_array_index(remembered, pid_t, i));
+	return result;
+}
+
+int tracker_remember(const Plan *plan)
+{
+	g_autoptr(Tracker) tracker = NULL;
+	const struct lttng_process_attr_values *values;
+	unsigned count = 0;
+	int result = find(plan, &tracker);
+
+	if (result < 0 ||
+	    lttng_process_attr_tracker_handle_get_inclusion_set(tracker, &values) != 0 ||
+	    lttng_process_attr_values_get_count(values, &count) != 0)
+		return -LTTNG_ERR_UNK;
+	if (!remembered)
+		remembered = g_array_new(false, true, sizeof(pid_t));
+	g_array_set_size(remembered, count);
+	for (unsigned i = 0; i < count; i++)
+		lttng_process_attr_values_get_pid_at_index(values, i,
+							   &g_array_index(remembered, pid_t, i));
+	return 0;
 }
 
 int tracker_remove(const Plan *plan)

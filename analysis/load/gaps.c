@@ -73,7 +73,10 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 			"your own, enlarge them with 'lttng enable-channel --subbuf-size'",
 			gaps->discarded ? count : "some");
 	}
-	if (gaps->missing)
+	/* The events of an outage are missing too, and its note has said why. */
+	if (outages_describe(&gaps->outages, profile))
+		g_free(examples_take(&gaps->paused));
+	else if (gaps->missing)
 		profile_note(profile, "events-missing", true,
 			     "weft:* events that were emitted and are not in the trace: %" PRIu64
 			     "%s",

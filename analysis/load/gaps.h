@@ -1,7 +1,7 @@
 /* Counts what a trace lacks while it is being read, and turns that into notes at the end. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/load/outages.h"
 
 /* A zeroed struct means that nothing is missing. */
 typedef struct {
@@ -17,6 +17,9 @@ typedef struct {
 	/* The trace is a piece. trace/piece.h explains this member and the next. */
 	bool is_piece;
 	uint64_t renewed;
+	/* Images count from their first epoch, as in a piece. A ring on a relay needs that too. */
+	bool starts_at_epoch;
+	Outages outages;
 	Examples without_epoch;
 	/* They have no epoch either, and their drain emitted nothing at all. */
 	Examples ended_early;

@@ -209,8 +209,24 @@ static void find_bounds(struct loading *loading, const char *const *folders)
 			       .renewed = MAX(all.renewed, piece.renewed) };
 	}
 	loading->bounds = all;
-	loading->gaps.is_piece = true;
+	loading->gaps.is_piece = loading->gaps.starts_at_epoch = true;
 	loading->gaps.renewed = all.renewed;
+}
+
+/* The decoder leaves out what lies before the start of these pieces, as each has its own. */
+static void find_relay_pieces(Profile *profile, Gaps *gaps)
+{
+	unsigned snapshots = 0;
+
+	for_each_item(const Recording *, recording, profile->recordings) {
+		if (recording->snapshot)
+			profile_note(profile, "snapshot", false, "this is the snapshot %s",
+				     recording->snapshot);
+		snapshots += recording->snapshot != NULL;
+		for_each_item(const char *, trace, recording->traces)
+			gaps->starts_at_epoch |= piece_on_relay(trace) != RELAY_PIECE_NONE;
+	}
+	gaps->is_piece |= snapshots && snapshots == profile->recordings->len;
 }
 
 static void apply_selection(Profile *profile, const Selection *selection)
@@ -263,6 +279,7 @@ Profile *profile_load(const char *const *named, const Selection *selection, Load
 
 	if (!traces)
 		return NULL;
+	find_relay_pieces(profile, &loading.gaps);
 	if (progress)
 		loading.span = trace_span((const char *const *)traces);
 	if (!begin_spans(&loading, (const char *const *)traces, error))

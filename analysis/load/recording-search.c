@@ -36,6 +36,35 @@ static bool lies_in_own_folder(const char *trace)
 	return false;
 }
 
+/* LTTng names a snapshot's folder NAME-DATE-TIME-NUMBER, and puts "ust" in it. */
+static char *find_snapshot(const char *trace)
+{
+	const char *end = g_strrstr(trace, "/ust/");
+
+	return end ? g_strndup(trace, end - trace) : g_strdup(trace);
+}
+
+static uint64_t snapshot_number(const char *snapshot)
+{
+	const char *dash = strrchr(snapshot, '-');
+
+	return dash ? g_ascii_strtoull(dash + 1, NULL, 10) : 0;
+}
+
+/* Snapshots overlap and leave gaps, so only the latest is read. Returns whether @trace is in it. */
+static bool keep_latest_snapshot(Recording *recording, const char *trace)
+{
+	g_autofree char *snapshot = find_snapshot(trace);
+
+	if (recording->snapshot &&
+	    snapshot_number(snapshot) <= snapshot_number(recording->snapshot))
+		return g_str_equal(snapshot, recording->snapshot);
+	g_ptr_array_set_size(recording->traces, 0);
+	g_free(recording->snapshot);
+	recording->snapshot = g_steal_pointer(&snapshot);
+	return true;
+}
+
 static void add_trace(GPtrArray *recordings, GHashTable *index, const char *trace, unsigned folder)
 {
 	g_autofree char *session = metadata_environment(trace, "trace_name");
@@ -55,7 +84,9 @@ static void add_trace(GPtrArray *recordings, GHashTable *index, const char *trac
 		g_ptr_array_add(recordings, recording);
 		g_hash_table_insert(index, g_steal_pointer(&key), recording);
 	}
-	g_ptr_array_add(recording->traces, g_strdup(trace));
+	if (recording->is_local || recording->folder != folder ||
+	    piece_on_relay(trace) != RELAY_PIECE_SNAPSHOT || keep_latest_snapshot(recording, trace))
+		g_ptr_array_add(recording->traces, g_strdup(trace));
 }
 
 bool recordings_find(const char *const *folders, GPtrArray *recordings)

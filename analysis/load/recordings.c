@@ -263,5 +263,10 @@ GStrv recordings_choose(Profile *profile, const char *const *folders, Piece boun
 
 	if (has_all && !choose(profile, bounds, error))
 		return NULL;
-	return recordings->len < found ? list_traces(recordings) : g_strdupv((char **)folders);
+
+	bool is_narrowed = recordings->len < found;
+
+	for_each_item(const Recording *, recording, recordings)
+		is_narrowed |= has_all && recording->snapshot;
+	return is_narrowed ? list_traces(recordings) : g_strdupv((char **)folders);
 }

@@ -43,6 +43,7 @@ struct WeftReader {
 	GArray *launches;
 	BlindSpots *blind_spots;
 	GHashTable *handlers;
+	GQuark outage; /* The name of the only event that belongs to no image. */
 	GHashTable *streams;
 	GHashTable *skipped; /* The keys of images that waited before their first epoch. */
 };
@@ -322,6 +323,7 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		.launches = launches_new(),
 		.blind_spots = blind_spots_new(),
 		.handlers = g_hash_table_new(NULL, NULL),
+		.outage = g_quark_from_static_string("weft:outage"),
 		.streams = g_hash_table_new(g_int64_hash, pair_equal),
 		.skipped = g_hash_table_new_full(g_int64_hash, pair_equal, g_free, NULL),
 	};
@@ -340,7 +342,7 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 
 	if (stream)
 		return stream;
-	if (reader->gaps->is_piece && !is_epoch) {
+	if (reader->gaps->starts_at_epoch && !is_epoch) {
 		if (!event_number(event, "sequence") && event_number(event, "tid"))
 			g_hash_table_add(reader->skipped, g_memdup2(&key, sizeof key));
 		return NULL;
@@ -384,6 +386,8 @@ bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 {
 	Handler *handler = g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
 
+	if (event->name == reader->outage)
+		outages_add_event(&reader->gaps->outages, reader->profile, event);
 	if (!handler)
 		return true;
 	if (handler == on_epoch && event_number(event, "format") > FORMAT_VERSION)

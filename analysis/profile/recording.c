@@ -7,6 +7,7 @@ void recording_free(Recording *recording)
 	g_free(recording->name);
 	g_strfreev(recording->labels);
 	g_ptr_array_unref(recording->traces);
+	g_free(recording->snapshot);
 	g_free(recording->command);
 	g_free(recording->boot_id);
 	g_free(recording);

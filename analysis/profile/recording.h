@@ -19,6 +19,7 @@ typedef struct Recording {
 	GPtrArray *traces;    /* The folders of its CTF traces. */
 	unsigned folder;      /* Which of the folders that the user named it was found in. */
 	bool is_local;        /* It lies in a folder that `weft record` made. */
+	char *snapshot;       /* The latest that it sent to a relay, to which @traces is limited. */
 	/* The earliest recording of its group, which gives the group its name. */
 	const struct Recording *first;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/trace/payload-encoder.h"
+#include "analysis/trace/piece.h"
 #include "analysis/trace/trace.h"
 #include "config.h"
 
@@ -22,6 +23,7 @@ struct field {
 struct encoded_class {
 	uint32_t number;
 	bool has_clock;
+	uint64_t since;    /* Events before this time are left out. */
 	int64_t cpu_index; /* The index of cpu_id in the packet's context, or -1. */
 	GArray *fields;
 };
@@ -165,6 +167,14 @@ static char *read_boot_id(const bt_clock_class *clock)
 #endif
 }
 
+/* A stream's name is the path of its first file. */
+static uint64_t find_start(const bt_stream *stream)
+{
+	g_autofree char *trace = g_path_get_dirname(bt_stream_get_name(stream) ?: "");
+
+	return piece_on_relay(trace) == RELAY_PIECE_NONE ? 0 : piece_complete_since(trace);
+}
+
 static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 {
 	const bt_event_class *raw = bt_event_borrow_class_const(event);
@@ -182,6 +192,7 @@ static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 		.number = g_hash_table_size(classes),
 		.has_clock =
 			clock && bt_clock_class_cycles_to_ns_from_origin(clock, 0, &origin_ns) == 0,
+		.since = find_start(stream),
 		.cpu_index = find_cpu_field(stream_class),
 		.fields = g_array_new(false, false, sizeof(struct field)),
 	};
@@ -294,14 +305,20 @@ static void put_event(Decoder *decoder, const bt_message *message)
 	if (!class)
 		class = put_class(decoder, event);
 
+	uint64_t timestamp = 0;
+
+	if (class->has_clock)
+		timestamp = bt_clock_snapshot_get_value(
+			bt_message_event_borrow_default_clock_snapshot_const(message));
+	if (timestamp < class->since)
+		return;
+
 	struct message_event *head =
 		extend_body(sizeof *head + class->fields->len * sizeof(union field_value));
 
 	*head = (struct message_event){ .class = class->number,
-					.cpu = read_cpu(event, class->cpu_index) };
-	if (class->has_clock)
-		head->timestamp = bt_clock_snapshot_get_value(
-			bt_message_event_borrow_default_clock_snapshot_const(message));
+					.cpu = read_cpu(event, class->cpu_index),
+					.timestamp = timestamp };
 	for (unsigned i = 0; i < class->fields->len; i++) {
 		const struct field *field = &g_array_index(class->fields, struct field, i);
 		union field_value value = add_value(field, scopes[field->scope]);

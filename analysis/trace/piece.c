@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/packet.h"
@@ -51,20 +52,40 @@ bool piece_write_trouble(const char *folder, const char *trouble)
 	return written;
 }
 
-/* Returns when the oldest packet of a wrapped stream began. Returns 0 for any other file. */
-static uint64_t overwritten_until(const char *path)
+/* The oldest packet of one CPU's stream, which may lie in several files. */
+struct stream_start {
+	uint64_t stream;
+	uint32_t stream_class;
+	uint64_t number;
+	uint64_t began;
+};
+
+static void note_first_packet(GArray *starts, const char *path)
 {
-	int file = open(path, O_RDONLY | O_CLOEXEC);
+	int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct packet packet;
 
 	if (file < 0)
-		return 0;
+		return;
 
-	bool wrapped = read(file, &packet, sizeof packet) == sizeof packet &&
-		       packet.magic == PACKET_MAGIC && packet.number > 0;
+	bool is_stream =
+		read(file, &packet, sizeof packet) == sizeof packet && packet.magic == PACKET_MAGIC;
 
 	close(file);
-	return wrapped ? packet.began : 0;
+	if (!is_stream)
+		return;
+
+	struct stream_start found = { packet.stream, packet.stream_class, packet.number,
+				      packet.began };
+
+	for_each_element(struct stream_start *, start, starts) {
+		if (start->stream != found.stream || start->stream_class != found.stream_class)
+			continue;
+		if (found.number < start->number)
+			*start = found;
+		return;
+	}
+	g_array_append_val(starts, found);
 }
 
 /* Each CPU's buffer wraps at its own pace, and a quiet one keeps events from long before. */
@@ -74,17 +95,32 @@ uint64_t piece_complete_since(const char *folder)
 	uint64_t since = 0;
 
 	folder_find_traces(folder, traces);
-	for (unsigned i = 0; i < traces->len; i++) {
-		g_autoptr(GDir) streams = g_dir_open(traces->pdata[i], 0, NULL);
+	for_each_item(const char *, trace, traces) {
+		g_autoptr(GDir) files = g_dir_open(trace, 0, NULL);
+		g_autoptr(GArray) starts = g_array_new(false, false, sizeof(struct stream_start));
 
-		for (const char *name; streams && (name = g_dir_read_name(streams));) {
-			g_autofree char *path = g_build_filename(traces->pdata[i], name, NULL);
-			uint64_t until = overwritten_until(path);
+		for (const char *name; files && (name = g_dir_read_name(files));) {
+			g_autofree char *path = g_build_filename(trace, name, NULL);
 
-			since = MAX(since, until);
+			note_first_packet(starts, path);
 		}
+		for_each_element(const struct stream_start *, start, starts)
+			since = MAX(since, start->number ? start->began : 0);
 	}
 	return since;
+}
+
+RelayPiece piece_on_relay(const char *trace)
+{
+	g_autoptr(GDir) files = g_dir_open(trace, 0, NULL);
+
+	for (const char *name; files && (name = g_dir_read_name(files));) {
+		if (g_str_has_prefix(name, PIECE_RING_CHANNEL "_"))
+			return RELAY_PIECE_RING;
+		if (g_str_has_prefix(name, PIECE_SNAPSHOT_CHANNEL "_"))
+			return RELAY_PIECE_SNAPSHOT;
+	}
+	return RELAY_PIECE_NONE;
 }
 
 /*

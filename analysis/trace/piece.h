@@ -19,6 +19,16 @@
 /* LTTng keeps a chunk here before it moves it to PIECE_CHUNKS. */
 #define PIECE_CLOSING ".tmp_old_chunk"
 
+/* weft can put no file on a relay. There it is the channel's name that marks a piece. */
+#define PIECE_RING_CHANNEL "weft_ring"
+#define PIECE_SNAPSHOT_CHANNEL "weft_snapshot"
+
+typedef enum {
+	RELAY_PIECE_NONE,
+	RELAY_PIECE_RING, /* A stream whose oldest files are written over. */
+	RELAY_PIECE_SNAPSHOT,
+} RelayPiece;
+
 /* Events with timestamps outside @since and @until are left out. */
 typedef struct {
 	uint64_t since;
@@ -35,8 +45,11 @@ bool piece_read(const char *folder, Piece *piece);
 /* Writes @trouble to the piece's marker, for the report to show. Does nothing if it is NULL. */
 bool piece_write_trouble(const char *folder, const char *trouble);
 
-/* Returns the time from which the snapshot in @folder holds all events. */
+/* Returns the time from which the snapshot or the ring in @folder holds all events, or 0. */
 uint64_t piece_complete_since(const char *folder);
+
+/* @trace is the folder that has the metadata. */
+RelayPiece piece_on_relay(const char *trace);
 
 /* Returns whether @name has the form of a snapshot's or a chunk's. Other files are the user's. */
 bool piece_has_name(const char *name);

@@ -6,6 +6,7 @@
 #include "cli/options/quantity.h"
 #include "os/notice.h"
 #include "session/channel.h"
+#include "session/file-ring.h"
 #include "weft/clock.h"
 
 /* A smaller buffer cannot hold a whole epoch beside the one that is being overwritten. */
@@ -18,6 +19,7 @@
 
 static struct {
 	char *folder, *url, *session, *flight, *wait_limit, *rotate_size, *rotate_time, *disk;
+	char *on_snapshot;
 	char **labels;
 } given;
 
@@ -30,14 +32,16 @@ const GOptionEntry destination_options[] = {
 	  "[SIZE]" },
 	{ "snapshot-on-wait", 0, 0, G_OPTION_ARG_FILENAME, &given.wait_limit,
 	  "Also write it when a wait for a lock lasts longer than this", "TIME" },
+	{ "on-snapshot", 0, 0, G_OPTION_ARG_FILENAME, &given.on_snapshot,
+	  "Run this shell command with each snapshot's folder as its last argument", "COMMAND" },
 	{ "rotate-size", 0, 0, G_OPTION_ARG_STRING, &given.rotate_size,
 	  "Begin a new chunk of the trace at this size", "SIZE" },
 	{ "rotate-time", 0, 0, G_OPTION_ARG_FILENAME, &given.rotate_time,
 	  "Begin a new chunk this often", "TIME" },
 	{ "max-size", 0, 0, G_OPTION_ARG_STRING, &given.disk,
 	  "Remove the oldest chunks or snapshots to stay within this size", "SIZE" },
-	{ "url", 0, 0, G_OPTION_ARG_STRING, &given.url, "Stream the trace to lttng-relayd",
-	  "net://HOST" },
+	{ "url", 0, 0, G_OPTION_ARG_STRING, &given.url,
+	  "Stream the trace, or send each snapshot, to lttng-relayd", "net://HOST" },
 	{ "session", 0, 0, G_OPTION_ARG_STRING, &given.session,
 	  "Feed an LTTng session that you have set up", "NAME" },
 	{ "label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.labels,
@@ -52,10 +56,14 @@ static bool check_combination(GError **error)
 	if (given.url && given.session)
 		return fail_usage(error,
 				  "a session has its own output, so --session excludes --url");
-	if ((given.url || given.session) && (given.folder || given.flight || rotates || given.disk))
+	if (given.session && (given.folder || given.flight || rotates || given.disk))
 		return fail_usage(
 			error,
-			"--url and --session leave nothing on this disk for -o, --flight-recorder, --rotate-* or --max-size");
+			"--session leaves nothing on this disk for -o, --flight-recorder, --rotate-* or --max-size");
+	if (given.url && !given.flight && (given.folder || rotates))
+		return fail_usage(
+			error,
+			"streams to a relay leave nothing on this disk for -o or --rotate-*; --max-size limits them");
 	if (given.labels && given.session)
 		return fail_usage(
 			error,
@@ -65,6 +73,10 @@ static bool check_combination(GError **error)
 				  "a flight recorder has snapshots, and no chunks to rotate");
 	if (given.wait_limit && !given.flight)
 		return fail_usage(error, "--snapshot-on-wait needs --flight-recorder");
+	if (given.on_snapshot && !given.flight)
+		return fail_usage(error, "--on-snapshot needs --flight-recorder");
+	if (given.on_snapshot && !*g_strstrip(given.on_snapshot))
+		return fail_usage(error, "--on-snapshot: the command is empty");
 	if (given.folder && !*given.folder)
 		return fail_usage(error, "the output folder's name is empty");
 	return !given.session || *given.session || fail_usage(error, "the session's name is empty");
@@ -118,6 +130,12 @@ static bool check_sizes(Plan *plan, GError **error)
 		return fail_usage(error, "--rotate-time needs at least 100ms");
 	if (given.rotate_size && plan->rotate_bytes < ROTATE_BYTES_MIN)
 		return fail_usage(error, "--rotate-size needs at least 64KiB");
+	if (given.disk && given.url && !given.flight && plan->disk_bytes < file_ring_size_min(plan))
+		return fail_usage(
+			error,
+			"with %ld CPUs, a stream to a relay needs a --max-size of at least %" G_GUINT64_FORMAT
+			"KiB",
+			channel_cpu_count(), file_ring_size_min(plan) >> 10);
 	if (given.disk && plan->disk_bytes < 2 * MAX(plan->rotate_bytes, ROTATE_BYTES_MIN))
 		return fail_usage(error,
 				  "--max-size needs room for two chunks, and at least 128KiB");
@@ -141,7 +159,7 @@ bool destination_plan(Plan *plan, const char **folder, GError **error)
 	    !quantity_parse_size("--max-size", given.disk, &plan->disk_bytes, error) ||
 	    !check_sizes(plan, error))
 		return false;
-	if (plan->disk_bytes && !plan->flight_bytes && !plan->rotate_bytes)
+	if (plan->disk_bytes && !plan->flight_bytes && !plan->rotate_bytes && !given.url)
 		plan->rotate_bytes = MAX(plan->disk_bytes / CHUNKS_PER_DISK, ROTATE_BYTES_MIN);
 	plan->is_user_session = given.session != NULL;
 	plan->session = given.session ? g_strdup(given.session)
@@ -149,6 +167,9 @@ bool destination_plan(Plan *plan, const char **folder, GError **error)
 	plan->url = given.url
 			    ? g_strconcat(strstr(given.url, "://") ? "" : "net://", given.url, NULL)
 			    : NULL;
-	*folder = given.url || given.session ? NULL : given.folder ? given.folder : DEFAULT_TRACE;
+	plan->on_snapshot = g_strdup(given.on_snapshot);
+	*folder = plan_streams(plan) || given.session ? NULL
+		  : given.folder                      ? given.folder
+						      : DEFAULT_TRACE;
 	return plan->session != NULL;
 }

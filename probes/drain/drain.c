@@ -284,6 +284,14 @@ static void mark_damaged(struct drain *drain)
 	drain_emit(drain, loss, drain->now, 0, LOSS_ARENA_DAMAGED, 1);
 }
 
+/* Under weft record, the records of this pass are lost, so no reader may take epoch 1 for whole. */
+static void pause_epochs(struct drain *drain)
+{
+	drain_note_gap(drain);
+	if (drain->backend == BACKEND_RECORD && !drain->epoch)
+		drain->epoch = 1;
+}
+
 static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool last)
 {
 	struct arena *arena = drain->arena;
@@ -308,7 +316,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	/* The trace may be about to be cut, so emit the tallies now and not when they are due. */
 	last |= drain->epoch_requested && !drain->paused && drain->epoch;
 	if (!emit_is_enabled())
-		drain->epoch_requested = drain->paused = true;
+		pause_epochs(drain);
 	else if (!drain->epoch || drain->epoch_requested ||
 		 drain->now >= drain->epoch_began + EPOCH_NS ||
 		 drain->bytes_in_epoch >= MAX(drain->epoch_bytes,

@@ -189,6 +189,9 @@ has_divided_chunk() {
 	refused -125 "there is no LTTng session named 'nobody-made-it'" --session nobody-made-it
 	refused -2 '--session excludes --url' --session a --url net://127.0.0.1
 	refused -2 'leave nothing on this disk' --url net://127.0.0.1 -o here
+	refused -2 'needs a --max-size of at least' --url net://127.0.0.1 --max-size=200k
+	refused -2 '--on-snapshot needs --flight-recorder' --on-snapshot=true
+	refused -2 'the command is empty' --flight-recorder --on-snapshot=' '
 	refused -2 'no chunks to rotate' --flight-recorder --rotate-time=1s
 	refused -2 'needs --flight-recorder' --snapshot-on-wait=1s
 	refused -2 'needs at least 2MiB' --flight-recorder=4k

@@ -5,13 +5,6 @@ load ../helpers/heap
 
 export GROWTH=$PROGRAMS/growth
 
-# ask REQUEST ANSWER: makes the first file, and waits until programs/growth.c has made the second.
-ask() {
-	rm -f "$2"
-	touch "$1"
-	wait_until test -e "$2"
-}
-
 # within FOLDER COMMAND...: runs it there, with its output in ./steps. It belongs in a subshell.
 within() {
 	cd "$1" && "${@:2}" >>steps

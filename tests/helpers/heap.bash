@@ -20,6 +20,13 @@ sizes() {
 		| range(.allocations) as $each | .largest] | sort | join(" ")'
 }
 
+# ask REQUEST ANSWER: makes the first file, and waits until programs/growth.c has made the second.
+ask() {
+	rm -f "$2"
+	touch "$1"
+	wait_until test -e "$2"
+}
+
 # Checks the figures of the case "threads" in programs/heap.c.
 assert_threads_case() {
 	assert_equal "$(figures churn allocations bytes temporary live_bytes)" "40000 1920000 40000 0"

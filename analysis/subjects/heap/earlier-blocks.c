@@ -6,6 +6,7 @@
  * may come at the very end. Until then the heap's levels lack a constant for each stack, which does
  * not change when the peak was. That constant is the offset that heap_close() adds.
  */
+#include "analysis/profile/symbolize.h"
 #include "analysis/profile/tables.h"
 #include "analysis/subjects/heap/heap.h"
 
@@ -57,12 +58,12 @@ static HeapStackStats *stats_of(Heap *heap, uint32_t stack)
 	return set_get(HeapStackStats, heap->stack_stats, &stack);
 }
 
-/* With --from or --thread, only the blocks that were allocated within the selection count. */
-static bool is_wanted(const Heap *heap)
+bool earlier_blocks_are_wanted(const Heap *heap)
 {
 	const Image *image = heap->image;
 
-	return !image->left_out && !image->filter.from && !image->filter.thread;
+	return !image->left_out && !image->filter.from && !image->filter.thread &&
+	       !image->profile->under_is_span;
 }
 
 void earlier_blocks_begin_epoch(const Reading *reading)
@@ -90,7 +91,7 @@ void earlier_blocks_read_releases(const Reading *reading)
 	struct heap_release release;
 	struct block block;
 
-	if (!is_wanted(heap) || !reading_block(reading, &block))
+	if (!earlier_blocks_are_wanted(heap) || !reading_block(reading, &block))
 		return;
 	for (const uint8_t *at = (const uint8_t *)block.words; at < block_end(&block);) {
 		if (!heap_release_get(&at, block_end(&block), &release)) {
@@ -117,6 +118,8 @@ void earlier_blocks_apply(Heap *heap, const HeapOp *op)
 	HeapStackStats *stats = stats_of(heap, op->stack);
 	BlockSums amount = { 0 };
 
+	if (stack_is_lttngs(heap->image, op->stack))
+		return;
 	if (heap->earlier.are_known && !stats->is_listed)
 		stats = stats_of(heap, STACK_ID_LOST);
 	heap_count_block(
@@ -180,8 +183,10 @@ static void apply_summary(Heap *heap, const Reading *reading)
 		stats->history = (struct heap_history){ 0 };
 		stats->lacks_history = stats->live.count.value >= 0.5;
 	}
-	for_each_element(const struct heap_live *, entry, earlier->summary)
-		apply_entry(heap, entry, reading->time);
+	for_each_element(const struct heap_live *, entry, earlier->summary) {
+		if (!stack_is_lttngs(heap->image, entry->stack))
+			apply_entry(heap, entry, reading->time);
+	}
 	if (event_number(reading->event, "doubtful"))
 		heap->gap_until = reading->time;
 	earlier->is_partial = event_number(reading->event, "lacks_start");
@@ -194,7 +199,8 @@ static bool is_news(const Heap *heap, const Reading *reading)
 {
 	const EarlierBlocks *earlier = &heap->earlier;
 
-	if (!is_wanted(heap) || !filter_has_time(&heap->image->filter, reading->time) ||
+	if (!earlier_blocks_are_wanted(heap) ||
+	    !filter_has_time(&heap->image->filter, reading->time) ||
 	    event_number(reading->event, "since") >= earlier->first_epoch_time)
 		return false;
 	return !earlier->are_known ||

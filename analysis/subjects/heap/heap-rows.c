@@ -235,7 +235,7 @@ void heap_rows_add(Heap *heap)
 	profile->exited &= process->exited;
 	profile->has_gap |= process->has_gap;
 	profile->had_gap |= process->has_gap || heap->had_gap;
-	profile->lacks_summary |= heap->earlier.epoch && !heap->earlier.are_known &&
-				  !image->filter.from && !image->filter.thread;
+	profile->lacks_summary |=
+		heap->earlier.epoch && !heap->earlier.are_known && earlier_blocks_are_wanted(heap);
 	widen_peak(profile);
 }

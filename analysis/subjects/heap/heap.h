@@ -173,6 +173,9 @@ Handler earlier_blocks_begin_epoch, earlier_blocks_read_summary, earlier_blocks_
 void earlier_blocks_apply(Heap *heap, const HeapOp *op);
 void earlier_blocks_close(Heap *heap);
 
+/* With --from, --thread or a span, only the blocks allocated within the selection count. */
+bool earlier_blocks_are_wanted(const Heap *heap);
+
 /* heap-peak.c */
 
 /* Chooses the halves of the samples for the block that @sample allocates. */

@@ -75,10 +75,10 @@ static bool is_real_gain(const struct levels *levels, size_t first, Sum live)
 Trend trend_of(struct heap_history history, uint64_t elapsed_ns, Sum live)
 {
 	if (live.value < HEAP_HISTORY_BYTES_MIN)
-		return (Trend){ TREND_NONE };
+		return (Trend){ .kind = TREND_NONE };
 	heap_history_extend(&history, elapsed_ns, live.value);
 	if (history.count <= RISES_MIN)
-		return (Trend){ TREND_NONE };
+		return (Trend){ .kind = TREND_NONE };
 
 	struct levels levels = { .count = history.count, .lowest = history.lowest };
 	uint64_t step_ns = UINT64_C(1) << history.step_bits;
@@ -110,5 +110,5 @@ Trend trend_of(struct heap_history history, uint64_t elapsed_ns, Sum live)
 			return (Trend){ TREND_SETTLED,
 					.lasted_ns = elapsed_ns - MIN(elapsed_ns, step * step_ns) };
 	}
-	return (Trend){ TREND_NONE };
+	return (Trend){ .kind = TREND_NONE };
 }
