@@ -22,6 +22,7 @@
 /* With a slash, /proc/PID/maps seems to show a file that has the library's usual name. */
 #define MEMFD_PREFIX "weft/"
 
+#define HANDLED_SIGNALS "\nSigCgt:"
 #define MESSAGE_SIZE 300
 
 struct loan {
@@ -34,6 +35,26 @@ struct loan {
 	uint64_t deadline;
 	char message[MESSAGE_SIZE];
 };
+
+static uint64_t signal_bit(int signal)
+{
+	return signal ? UINT64_C(1) << (signal - 1) : 0;
+}
+
+/* Returns a signal that would do nothing to the thread and that it does not wait for, or 0. */
+static int choose_end_signal(const struct loan *loan)
+{
+	static const int ignored_by_default[] = { SIGWINCH, SIGURG };
+	g_autofree char *status = remote_process_file(loan->process, loan->thread->tid, "status");
+	const char *line = strstr(status, HANDLED_SIGNALS);
+	uint64_t handled = line ? g_ascii_strtoull(line + strlen(HANDLED_SIGNALS), NULL, 16) : UINT64_MAX;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(ignored_by_default); i++) {
+		if (!((handled | loan->frame.own_mask) & signal_bit(ignored_by_default[i])))
+			return ignored_by_default[i];
+	}
+	return 0;
+}
 
 static void fill_frame(struct loan *loan, const struct glibc *glibc)
 {
@@ -49,7 +70,8 @@ static void fill_frame(struct loan *loan, const struct glibc *glibc)
 	STUB_FUNCTIONS(FIND_FUNCTION)
 	frame->resume.flags = resume.eflags;
 	frame->resume.pc = resume.rip;
-	frame->borrowed_mask = frame->own_mask | ~(UINT64_C(1) << (SIGNAL_SETXID - 1));
+	frame->end_signal = choose_end_signal(loan);
+	frame->borrowed_mask = frame->own_mask | ~(signal_bit(SIGNAL_SETXID) | signal_bit((int)frame->end_signal));
 	frame->load_lock = glibc->load_lock;
 	frame->dlerror_offset = glibc->dlerror_offset;
 	g_snprintf(frame->memfd_name, sizeof frame->memfd_name, MEMFD_PREFIX "%s",
@@ -141,32 +163,45 @@ static void drop_cpu_sample(struct stopped_thread *thread)
 		thread->signal = 0;
 }
 
-/* Returns STOP_SYSTEM_CALL once the stub is done. */
+/*
+ * Returns STOP_SYSTEM_CALL once the stub is done. Each stop takes long on a busy machine, so the
+ * thread runs freely from the memfd to its end signal.
+ */
 static enum stop_result follow_stub(struct loan *loan)
 {
-	for (;;) {
-		enum stop_result stop =
-			stopped_thread_resume(loan->thread, PTRACE_SYSCALL, loan->deadline);
-		struct user_regs_struct now;
+	struct stopped_thread *thread = loan->thread;
+
+	for (int request = PTRACE_SYSCALL;;) {
+		enum stop_result stop = stopped_thread_resume(thread, request, loan->deadline);
+		struct user_regs_struct now = { 0 };
 
 		if (stop == STOP_GONE || stop == STOP_LATE)
 			return stop;
-		drop_cpu_sample(loan->thread);
-		if (stop != STOP_SYSTEM_CALL ||
-		    ptrace(PTRACE_GETREGS, loan->thread->tid, NULL, &now) != 0)
-			continue;
-		if (now.rip == loan->stub.done)
+		drop_cpu_sample(thread);
+		ptrace(PTRACE_GETREGS, thread->tid, NULL, &now);
+		if (stop == STOP_SIGNAL && now.rip == loan->stub.signalled &&
+		    thread->signal == (int)loan->frame.end_signal) {
+			thread->signal = 0;
+			request = PTRACE_SYSCALL;
+		}
+		if (stop == STOP_SYSTEM_CALL && now.rip == loan->stub.done)
 			return stop;
-
 		/* Each call stops twice. At its start, the result is always -ENOSYS. */
-		bool has_returned = (int64_t)now.rax != -ENOSYS;
-
-		if (now.rip == loan->stub.created && has_returned && !loan->errand->is_loaded)
-			supply_library(loan, (int)now.rax);
-		else if (now.rip == loan->stub.opened && !*loan->message)
-			(void)!pread(loan->process->memory, loan->message, sizeof loan->message - 1,
-				     (off_t)now.rsi);
+		if (stop == STOP_SYSTEM_CALL && now.rip == loan->stub.created &&
+		    (int64_t)now.rax != -ENOSYS) {
+			if (!loan->errand->is_loaded)
+				supply_library(loan, (int)now.rax);
+			request = loan->frame.end_signal ? PTRACE_CONT : PTRACE_SYSCALL;
+		}
 	}
+}
+
+static void read_outcome(struct loan *loan)
+{
+	remote_process_read(loan->process, loan->frame_address, &loan->frame, sizeof loan->frame);
+	if (!*loan->message)
+		(void)!pread(loan->process->memory, loan->message, sizeof loan->message - 1,
+			     (off_t)loan->frame.message);
 }
 
 /*
@@ -177,9 +212,7 @@ static enum stop_result give_back(struct loan *loan)
 {
 	struct stopped_thread *thread = loan->thread;
 
-	remote_process_read(loan->process,
-			    loan->frame_address + offsetof(struct stub_frame, result),
-			    &loan->frame.result, sizeof loan->frame.result);
+	read_outcome(loan);
 	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
 
 	enum stop_result stop = stopped_thread_resume(thread, PTRACE_CONT, loan->deadline);

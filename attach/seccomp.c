@@ -54,7 +54,7 @@ static const struct needed_call needed_calls[] = {
 	NEEDS(openat, AT_FDCWD, 0, O_RDONLY | O_CLOEXEC), NEEDS(ppoll, 0), NEEDS(read, 3),
 	NEEDS(restart_syscall, 0), NEEDS(rt_sigprocmask, SIG_SETMASK), NEEDS(sendmsg, 3),
 	NEEDS(setsockopt, 3, SOL_SOCKET, SO_SNDTIMEO),
-	NEEDS(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC),
+	NEEDS(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC), NEEDS(tgkill, 0, 0, SIGWINCH),
 
 	TRIES(brk, 0), TRIES(clock_getres, 0), TRIES(clock_gettime, CLOCK_THREAD_CPUTIME_ID),
 	TRIES(fstat, 3), TRIES(getdents64, 3), TRIES(geteuid, 0), TRIES(getpeername, 3),

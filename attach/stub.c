@@ -19,7 +19,7 @@
 #define POP(name) "pop %%" #name "\n"
 #define FIELD(name, member) [name] "i"(offsetof(struct stub_frame, member))
 
-extern const char weft_stub_call[], weft_stub_created[], weft_stub_opened[], weft_stub_done[],
+extern const char weft_stub_call[], weft_stub_created[], weft_stub_signalled[], weft_stub_done[],
 	weft_stub_finish_transfer[], weft_stub_end[];
 
 /*
@@ -60,9 +60,8 @@ __attribute__((used, noinline)) static void assemble(void)
 		"push %%rax\n"
 		"lea %c[path](%%rbx), %%rdi; mov %[dlopen_flags], %%esi; call *%c[dlopen](%%rbx)\n"
 		"mov %%rax, %%rbp; call *%c[dlerror](%%rbx)\n"
-		"mov (%%rsp), %%rdi; mov %%rax, %%rsi\n"
+		"mov %%rax, %c[message](%%rbx); mov (%%rsp), %%rdi\n"
 		SYSCALL(close)
-		LABEL(opened)
 		"movq %[not_loaded], %c[result](%%rbx)\n"
 		"mov %%rbp, %%rdi; xor %%ebp, %%ebp; test %%rdi, %%rdi; jz 2f\n"
 		"lea %c[function](%%rbx), %%rsi; call *%c[dlsym](%%rbx)\n"
@@ -77,6 +76,12 @@ __attribute__((used, noinline)) static void assemble(void)
 		"mov %%rbx, %%rsp; mov %%r12, %%rdi; mov %[mapping_size], %%esi\n"
 		SYSCALL(munmap)
 		"4:" SYSCALL(gettid)
+		"mov %%eax, %%esi\n"
+		SYSCALL(getpid)
+		"mov %%eax, %%edi; mov %c[end_signal](%%rbx), %%edx\n"
+		SYSCALL(tgkill)
+		LABEL(signalled)
+		SYSCALL(gettid)
 		LABEL(done)
 
 		/* There is no tracer. This ppoll() runs the handlers of the signals that have come. */
@@ -109,7 +114,7 @@ __attribute__((used, noinline)) static void assemble(void)
 		  FIELD(dlsym, libc.dlsym), FIELD(dlerror, libc.dlerror), FIELD(load_lock, load_lock),
 		  FIELD(dlerror_offset, dlerror_offset), FIELD(memfd_name, memfd_name),
 		  FIELD(path, path), FIELD(function, function), FIELD(request, request),
-		  FIELD(result, result),
+		  FIELD(result, result), FIELD(message, message), FIELD(end_signal, end_signal),
 		  [stack_size] "i"(STACK_SIZE),
 		  [mapping_size] "i"(STACK_SIZE + EXTENDED_STATE_SIZE),
 		  [protection] "i"(PROT_READ | PROT_WRITE),
@@ -146,7 +151,7 @@ bool stub_install(const RemoteProcess *process, const struct glibc *glibc, struc
 			.call = start,
 			.finish_transfer = start + offset_of(weft_stub_finish_transfer),
 			.created = start + offset_of(weft_stub_created),
-			.opened = start + offset_of(weft_stub_opened),
+			.signalled = start + offset_of(weft_stub_signalled),
 			.done = start + offset_of(weft_stub_done),
 		};
 		return pwrite(process->memory, weft_stub_call, size, (off_t)start) == (ssize_t)size;

@@ -1,7 +1,7 @@
 /*
  * The stub is the machine code that a borrowed thread runs. It needs no help to find its way back,
- * so the tracer may die at any moment. The tracer only watches it go through its system calls,
- * which unlike breakpoints are harmless if nobody is watching.
+ * so the tracer may die at any moment. It stops for the tracer only at system calls and at a signal
+ * that the process ignores. Unlike breakpoints, those are harmless if nobody is watching.
  *
  * It is written to the unused bytes between the end of a module's code and the end of that page. It
  * stays there, because a thread that has lost its tracer may still be in it.
@@ -28,7 +28,7 @@ struct stub {
 
 	/* Each of the rest follows a system call. */
 	uint64_t created; /* The call returns a new memfd. Fill it, and then set the path. */
-	uint64_t opened;  /* The call's second argument is dlerror()'s message. */
+	uint64_t signalled; /* The call sends the thread stub_frame.end_signal. */
 	uint64_t done; /* Only the signal mask and the general registers remain to be restored. */
 };
 
@@ -57,6 +57,7 @@ struct stub_frame {
 	uint64_t fails_on_signal; /* If a handler has run, that call returns EINTR instead. */
 	uint64_t own_mask;
 	uint64_t borrowed_mask;
+	uint64_t end_signal; /* It tells the tracer that the work is over. It may be 0. */
 	struct timespec no_time;
 
 	struct {
@@ -70,6 +71,7 @@ struct stub_frame {
 	char function[sizeof ATTACH_FUNCTION];
 	struct attach_request request;
 	int64_t result; /* It is 0, an errno value or STUB_NOT_LOADED. */
+	uint64_t message; /* What dlerror() has returned. */
 };
 
 /* The rest of a transfer that a stop has cut short. It lies just below the red zone too. */

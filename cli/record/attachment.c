@@ -10,9 +10,13 @@
 #include "os/notice.h"
 #include "os/pidfd.h"
 #include "os/proc.h"
+#include "weft/clock.h"
 
 /* A child may fork before it is attached to, so the children are listed up to this many times. */
 #define LISTINGS_MAX 8
+
+#define SETTLING_NS (300 * NS_PER_MS)
+#define SETTLING_POLL_US 10000
 
 struct Attachment {
 	Library *library;
@@ -114,22 +118,33 @@ static bool attach_process(Attachment *attachment, pid_t pid, GError **error)
 	return record_from_outside(attachment, pid, error);
 }
 
+static bool check_child(const Attachment *attachment, pid_t pid, GError **error)
+{
+	return proc_preload(pid) == PRELOAD_DROPIN
+		       ? fail(error, "process %d has the drop-in; record it by itself", pid)
+		       : refusals_check(pid, attachment->library, error);
+}
+
+static bool needs_nothing(const Attachment *attachment, pid_t pid)
+{
+	return pidfd_has_ended(-1, pid) || reports_to_us(attachment, pid);
+}
+
 /* Returns whether the child has been attached to just now. */
-static bool attach_child(Attachment *attachment, pid_t pid)
+static bool attach_child(Attachment *attachment, pid_t pid, uint64_t found_at)
 {
 	g_autoptr(GError) error = NULL;
 
 	g_hash_table_add(attachment->family, GINT_TO_POINTER(pid));
-	if (reports_to_us(attachment, pid))
+	/* In the middle of an exec or an exit, a child looks as if it could not be attached to. */
+	while (!needs_nothing(attachment, pid) && !check_child(attachment, pid, NULL) &&
+	       clock_monotonic_ns() < found_at + SETTLING_NS)
+		g_usleep(SETTLING_POLL_US);
+	if (needs_nothing(attachment, pid))
 		return false;
-	if (proc_preload(pid) == PRELOAD_DROPIN)
-		g_set_error(&error, WEFT_ERROR, ERROR_FAILED,
-			    "process %d has the drop-in; record it by itself", pid);
-	else if (refusals_check(pid, attachment->library, &error) &&
-		 attach_process(attachment, pid, &error))
+	if (check_child(attachment, pid, &error) && attach_process(attachment, pid, &error))
 		return true;
-	/* A child that was in the middle of a fork or an exec may have come by itself since. */
-	if (!pidfd_has_ended(-1, pid) && !reports_to_us(attachment, pid))
+	if (!needs_nothing(attachment, pid))
 		examples_add(&attachment->left_out, g_strdup(error->message));
 	return false;
 }
@@ -157,10 +172,11 @@ bool attachment_start(Attachment *attachment, Collector *collector, const char *
 	}
 	for (unsigned i = 0; i < LISTINGS_MAX && may_have_more; i++) {
 		g_autoptr(GArray) children = descendants_find_new(attachment->descendants);
+		uint64_t now = clock_monotonic_ns();
 
 		may_have_more = false;
 		for_each_element(const pid_t *, child, children)
-			may_have_more |= !is_interrupted() && attach_child(attachment, *child);
+			may_have_more |= !is_interrupted() && attach_child(attachment, *child, now);
 	}
 	return true;
 }

@@ -59,7 +59,7 @@ struct attach_status {
  * callback from libc, but it may be blocked below a wrapper. Other threads keep running.
  *
  * The thread is on a stack of 256 KiB that the injector has mapped, with every signal blocked but
- * the one for setuid() and CPU samples. It holds the recursive lock that dlopen() and dlclose()
+ * signal 33 and one that it ignores. It holds the recursive lock that dlopen() and dlclose()
  * take. Its registers, errno and dlerror() are restored afterwards. The function must not unblock a
  * signal, or reach a cancellation point. It must not call nanosleep() either, which would make the
  * kernel forget how to restart the thread's own call.

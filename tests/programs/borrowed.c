@@ -211,6 +211,19 @@ static void forking(void)
 	reap(child);
 }
 
+static void fail_on_signal(int signal)
+{
+	_exit(signal);
+}
+
+/* This leaves weft no signal that it could send without being noticed. */
+static void catching(void)
+{
+	signal(SIGWINCH, fail_on_signal);
+	signal(SIGURG, fail_on_signal);
+	restarted_calls();
+}
+
 static void on_alarm(int signal)
 {
 	int saved_errno = errno;
@@ -366,7 +379,7 @@ static void allocating_slowly(void)
 int main(int argc, char **argv)
 {
 	const struct test_case cases[] = {
-		CASE(allocating),      CASE(allocating_slowly), CASE(computing),  CASE(contending),
+		CASE(allocating),      CASE(allocating_slowly), CASE(catching), CASE(computing),  CASE(contending),
 		CASE(failing_calls),   CASE(forking),           CASE(handling),   CASE(interrupted),
 		CASE(loading),         CASE(long_epoll),        CASE(long_futex), CASE(long_poll),
 		CASE(long_sleep),      CASE(long_sigtimedwait), CASE(never_safe), CASE(orphaned),

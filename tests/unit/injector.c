@@ -312,21 +312,21 @@ static void test_killed(const void *name)
 	must_inject(&victim);
 	while (kill_injector(&victim, name, step))
 		g_assert_cmpuint(++step, <, 1000);
-	g_assert_cmpuint(step, >, 20);
+	g_assert_cmpuint(step, >, 15);
 	must_inject(&victim);
 	finish(&victim, 0);
 }
 
-/* The first time has more steps, as the library is loaded. Each system call takes four of them. */
+/* The first time is different, as the library is loaded. */
 static void test_killed_while_loading(void)
 {
 	bool is_killed = true;
 
-	for (unsigned step = 1; is_killed; step += 3) {
+	for (unsigned step = 1; is_killed; step++) {
 		struct victim victim = start_case("restarted_calls");
 
 		is_killed = kill_injector(&victim, "restarted_calls", step);
-		g_assert_true(is_killed || step > 40);
+		g_assert_true(is_killed || step > 15);
 		must_inject(&victim);
 		finish(&victim, 0);
 	}
@@ -338,7 +338,7 @@ int main(int argc, char **argv)
 		"allocating", "computing", "failing_calls", "forking",
 		"handling",   "loading",   "orphaned",      "restarted_calls",
 	};
-	static const char *const killed[] = { "computing", "failing_calls", "restarted_calls" };
+	static const char *const killed[] = { "catching", "computing", "failing_calls", "restarted_calls" };
 	sigset_t children;
 
 	g_test_init(&argc, &argv, NULL);
