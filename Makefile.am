@@ -27,6 +27,7 @@ CLEANFILES =
 
 include include/build.am
 include unwind/build.am
+include resident/build.am
 include runtime/build.am
 include probes/build.am
 include wrappers/build.am

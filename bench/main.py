@@ -20,6 +20,7 @@ import calls
 import databases
 import heap
 import lttng
+import memory
 import operations
 import overheads
 import programs
@@ -31,7 +32,7 @@ from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
               for module in (operations, programs, databases, heap, calls, spans, overheads, soak,
-                             attaching, service_soak)
+                             memory, attaching, service_soak)
               for benchmark in module.BENCHMARKS}
 
 

@@ -4,6 +4,7 @@
 #include "collector/untraced.h"
 #include "collector/waker-table.h"
 #include "probes/drain/blocking-drain.h"
+#include "probes/drain/memory-drain.h"
 
 #include <sys/mman.h>
 
@@ -69,6 +70,7 @@ struct image *image_set_add(const struct new_image *new_image)
 	}
 
 	struct image *image = g_new(struct image, 1);
+	bool has_pieces = image_set.plan->flight_bytes || plan_rotates(image_set.plan);
 
 	*image = (struct image){
 		.arena = new_image->arena,
@@ -80,6 +82,8 @@ struct image *image_set_add(const struct new_image *new_image)
 		.number = ++image_set.count,
 	};
 	image_set.unfinished++;
+	if (image->sampled)
+		image->memory = memory_monitor_new(new_image->pid, image->arena, drain, has_pieces);
 	drain_read_modules_from(drain, (struct module_source){ process_monitor_open_module,
 							       .data = image->monitored });
 	image->jit_names =
@@ -142,8 +146,10 @@ uint64_t image_drain(struct image *image)
 	image->still_since = still_since;
 	before_pass(image, false);
 
+	bool is_cut = memory_drain_is_before_cut(image->drain);
 	uint64_t interval_ns = drain_pass(image->drain);
 
+	memory_monitor_check(image->memory, is_cut);
 	after_pass(image);
 	return interval_ns;
 }
@@ -152,6 +158,7 @@ void image_end(struct image *image, enum end_reason reason)
 {
 	if (!image)
 		return;
+	memory_monitor_free(g_steal_pointer(&image->memory), reason == END_DETACHED);
 	sampler_remove(g_steal_pointer(&image->sampled));
 	image->end_reason = reason;
 	image->ended_ticks = clock_ticks(image_set.tick_converter.source);

@@ -7,6 +7,7 @@
 
 #include "collector/jit-names.h"
 #include "collector/listener.h"
+#include "collector/memory-monitor.h"
 #include "probes/drain/drain.h"
 #include "sampler/sampler.h"
 #include "session/plan.h"
@@ -35,6 +36,7 @@ struct image {
 	JitNames *jit_names;
 	SampledProcess *sampled; /* It is NULL once the image has ended. */
 	uint64_t still_since;    /* What sampler_still_since() gave before the last pass. */
+	MemoryMonitor *memory;   /* It is NULL whenever @sampled is. */
 	uint32_t modules_noted;
 	pid_t pid; /* 0 if the process is in another pid namespace than the collector. */
 	pid_t parent;

@@ -427,6 +427,44 @@ use.
 	_size_ (u32), _words_ (u64[])
 		The packed entries, as in *weft:lock_block*.
 
+# RESIDENT MEMORY
+
+Only *weft record* emits these. Sizes are in bytes.
+
+*weft:memory_on*
+	The process's memory is recorded. It comes once in each epoch.
+
+	_since_ (enum)
+		The event from which its calls are known: 0 exec, 1 fork, 2 attach.
+
+*weft:resident_size*
+	The kernel's counters, in each epoch and whenever the size has changed.
+
+	_total_, _peak_ (u64)
+		The resident size, and the highest since the exec or the fork.
+
+	_anonymous_, _files_, _shared_, _swapped_ (u64)
+		The three parts of _total_, and what is swapped out.
+
+	_last_ (u8)
+		1 if the process read them itself, as it exited or called exec.
+
+*weft:mapping_block*
+	One thread's calls of *mmap*(2), *munmap*(2), *mremap*(2), *brk*(2) and *sbrk*(2). With a
+	_tid_ of 0, it repeats the mappings that exist, for a snapshot or a chunk.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries, as in *weft:lock_block*.
+
+*weft:page_block*
+	One block of a list of the process's resident pages. A list's blocks have the same _tid_.
+
+	_number_ (u32), _last_ (u8)
+		Its position from 0, and 1 if it ends the list. A list without an end is void.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries, as in *weft:lock_block*.
+
 # CALLS
 
 A path is a chain of calls from a thread's outermost instrumented function. Path 0 is outside all of

@@ -69,6 +69,14 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 	*off*
 		Do not record the heap.
 
+*--memory*=_MODE_
+	*on*, the default
+		Record each process's resident size, whose its pages are, and the calls that map
+		memory.
+
+	*off*
+		Do not record those.
+
 *--calls*=_MODE_
 	Counts are exact in every mode. A program that has no instrumented code records nothing.
 

@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*patches*|*cpu*|*threads*|*path*|*spans*]
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*memory*|*heap*|*calls*|*patches*|*cpu*|*threads*|*path*|*spans*]
 
 # DESCRIPTION
 
@@ -21,6 +21,10 @@ command that shows more.
 *deadlocks*
 	Shows the threads that were stuck when the trace ended. After *weft record --locks=all*, it
 	also shows the lock orders that could deadlock.
+
+*memory*
+	Explains the resident size that *top*(1) shows, at its peak and at the end: the heap, what the
+	allocator keeps, mappings, stacks and files. It shows the largest process, or that of *--pid*.
 
 *heap*
 	Shows who allocated, what made the peak, and what was never freed.

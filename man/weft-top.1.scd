@@ -65,7 +65,7 @@ These are as for *weft-record*(1).
 *--locks*=_MODE_, *--waits*=_MODE_, *--heap*=_MODE_, *--calls*=_MODE_
 	For a program, or with *-p*.
 
-*--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
+*--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
 	For a program.
 
 *--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_

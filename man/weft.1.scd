@@ -103,6 +103,10 @@ A metric assigns a cost to each stack. These costs add up to the total that *wef
 *peak-bytes*, *live-bytes*
 	The bytes that were live at the heap's peak, and at exit.
 
+*mapped-bytes*
+	The bytes that the program's own calls of *mmap*(2), *mremap*(2) and *brk*(2) had mapped when
+	that was highest, whether they were touched or not. The allocator's calls do not count.
+
 *critical-time*
 	Elapsed time on the critical path of the main thread, of *--thread* or of *--under*.
 

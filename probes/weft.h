@@ -168,6 +168,7 @@ WEFT_EVENT(jit_symbol, (uint64_t, start, uint64_t, size, const char *, name),
 #include "probes/sync-events.h"
 #include "probes/blocking-events.h"
 #include "probes/thread-events.h"
+#include "probes/memory-events.h"
 
 WEFT_EVENT(lock_tally, (const struct tally_delta *, tally),
 	LOCK_FIELDS(lock, &tally->lock)

@@ -53,6 +53,7 @@
 
 #include <alloca.h>
 
+#include "runtime/memory/own-pages.h"
 #include "runtime/start/environment.h"
 #include "runtime/start/program.h"
 #include "runtime/start/ptracer.h"
@@ -71,9 +72,9 @@
 /* glibc may take the timers' signal when it starts a thread. */
 #define backend_after_creating_thread() \
 	(cpu_timer_is_wanted() ? cpu_timer_retake_signal() : (void)0)
-#define backend_before_exit() weft_life_before_exit()
-#define backend_before_exec() (weft_life_before_exec(), false)
-#define backend_after_failed_exec() ((void)0)
+#define backend_before_exit() (weft_life_before_exit(), own_pages_before_exit())
+#define backend_before_exec() (weft_life_before_exec(), own_pages_before_exec(), true)
+#define backend_after_failed_exec() own_pages_after_failed_exec()
 #define backend_before_sandbox() ((void)0)
 #define backend_after_sandbox() ((void)0)
 #define backend_after_own_ptracer() ptracer_note_own_choice()

@@ -17,6 +17,7 @@
 #include "wrappers/backend.h"
 #include "wrappers/futex.h"
 #include "wrappers/glibc/real.h"
+#include "wrappers/mapping-call.h"
 
 /*
  * These are declared with every argument that the kernel takes, instead of "...", so that
@@ -158,6 +159,10 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 		return dup2(a, b);
 #endif
 #else
+	case SYS_mmap:
+	case SYS_munmap:
+	case SYS_mremap:
+		return mapping_call_directly(CALLER(), number, a, b, c, d, e, f);
 	case SYS_close:
 		weft_file_table_note_closing(a, a);
 		break;

@@ -150,6 +150,6 @@ WEFT_EXPORT void _Exit(int status)
 /* exit() does not pass through the wrapper above. The drop-in has a destructor of its own. */
 __attribute__((destructor)) static void stop(void)
 {
-	weft_life_before_exit();
+	backend_before_exit();
 }
 #endif

@@ -22,6 +22,7 @@ struct point {
 struct process {
 	TrackId track;
 	GHashTable *lanes; /* An array of lanes for each track name. */
+	TrackId resident;  /* The counter of its resident size, or 0. */
 	TrackId heap;      /* The heap's counter, or 0 until it has a point. */
 	bool is_estimated; /* The counter's points are estimates. */
 	int64_t interval_start_ns;
@@ -315,12 +316,24 @@ static void update_heap_counter(Perfetto *perfetto, const TimelineEvent *event)
 	process->last = point;
 }
 
+static void put_resident_size(Perfetto *perfetto, const TimelineEvent *event)
+{
+	struct process *process = get_process(perfetto, event->process);
+
+	if (!process->resident)
+		process->resident =
+			packets_track(perfetto->packets, process->track, "resident", true);
+	packets_count(perfetto->packets, process->resident, event->time_ns, event->size);
+}
+
 static void on_event(const TimelineEvent *event, void *data)
 {
 	Perfetto *perfetto = data;
 
 	if (event->kind == TIMELINE_ALLOCATION || event->kind == TIMELINE_FREE)
 		update_heap_counter(perfetto, event);
+	else if (event->kind == TIMELINE_RESIDENT)
+		put_resident_size(perfetto, event);
 	else
 		timeline_filter_add(perfetto->filter, event);
 }

@@ -80,3 +80,4 @@ void find_spinning(Finder *finder);
 void find_cpu_shortage(Finder *finder);
 void find_time_spent(Finder *finder);
 void find_heap_growth(Finder *finder);
+void find_resident_peak(Finder *finder);

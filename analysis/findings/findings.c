@@ -210,8 +210,10 @@ Findings *findings_new(const Profile *profile)
 	find_spinning(&finder);
 	find_cpu_shortage(&finder);
 	find_time_spent(&finder);
-	if (!profile->selection.under)
+	if (!profile->selection.under) {
 		find_heap_growth(&finder);
+		find_resident_peak(&finder);
+	}
 	g_ptr_array_sort(findings->list, compare_findings);
 
 	list_lacks(&finder);

@@ -70,7 +70,8 @@ typedef struct {
 	/* If no disease and no wait was found, this says so as far as weft can know. Else NULL. */
 	const char *verdict;
 	unsigned unexplained_percent; /* The share of the threads' time. */
-	Evidence memory;              /* The heap's peak. Its role is NULL if it is too small. */
+	/* The resident peak, or else the heap's. Its role is NULL if it is too small. */
+	Evidence memory;
 	GStringChunk *texts;
 } Findings;
 

@@ -7,6 +7,7 @@
 #include "analysis/html/assets.h"
 #include "analysis/html/page.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/memory/memory-profile.h"
 
 /* Together with the page's own files, this much data stays under 10 MB. */
 #define DATA_BYTES_MAX 9500000
@@ -72,6 +73,7 @@ static void put_report(Page *page, json_object *root, const Findings *findings)
 	/* These have views of their own. The page shows the other subjects by their metrics. */
 	page_put_locks(page, root);
 	page_put_threads(page, root);
+	memory_subject.write_json(&page->writer, root);
 	heap_subject.write_json(&page->writer, root);
 	page_sanitize(page, root);
 

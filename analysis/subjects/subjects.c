@@ -7,6 +7,7 @@
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/holder-activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/subjects/memory/memory-profile.h"
 #include "analysis/subjects/patches/patches.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/spans/spans-profile.h"
@@ -26,6 +27,7 @@ const Subject *const all_subjects[] = {
 	&lock_subject,
 	&activity_subject,
 	&holder_activity_subject,
+	&memory_subject, /* It needs the heap as it was before each watermark. */
 	&heap_subject,
 	&calls_subject,
 	&patches_subject,

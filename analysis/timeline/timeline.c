@@ -154,6 +154,21 @@ void timeline_add(Image *image, const RawTimelineEvent *event)
 		*(RawTimelineEvent *)append(timeline, event->tid, QUEUE_HEAP) = *event;
 }
 
+void timeline_add_resident_size(const Image *image, uint64_t time, uint64_t size)
+{
+	const Timeline *timeline = timeline_of(image);
+
+	if (!timeline || !timeline_wants(image, TIMELINE_RESIDENT) ||
+	    !filter_has_time(&image->filter, time))
+		return;
+	timeline->listener->on_event(&(TimelineEvent){ .kind = TIMELINE_RESIDENT,
+						       .process = image->process,
+						       .time_ns = timeline_epoch_ns(timeline, time),
+						       .zero_ns = image->profile->began_ns,
+						       .size = size },
+				     timeline->listener->data);
+}
+
 void timeline_share(Image *image, int32_t tid, Image *sweep_image, LateSweep *advance, void *sweep)
 {
 	Timeline *timeline = timeline_of(image);

@@ -21,7 +21,8 @@ typedef enum {
 	TIMELINE_EXIT,
 	TIMELINE_ALLOCATION,
 	TIMELINE_FREE,
-	TIMELINE_WAIT, /* A wait of any kind. Its time is when it began. */
+	TIMELINE_RESIDENT, /* The resident size of the process. It has no thread. */
+	TIMELINE_WAIT,     /* A wait of any kind. Its time is when it began. */
 	/* A hold that kept somebody waiting. Its time is when it, or else the wait, began. */
 	TIMELINE_HOLD,
 	TIMELINE_BLOCKING, /* A long blocking call. Its time is when it began. */
@@ -110,6 +111,9 @@ static inline bool timeline_wants(const Image *image, TimelineEventKind kind)
  * is ignored.
  */
 void timeline_add(Image *image, const RawTimelineEvent *event);
+
+/* Emits a TIMELINE_RESIDENT event at once, if it is wanted. */
+void timeline_add_resident_size(const Image *image, uint64_t time, uint64_t size);
 
 /* Lets a sweep that runs late catch up with @watermark. */
 typedef void LateSweep(void *sweep, uint64_t watermark);

@@ -90,6 +90,19 @@ json_object *convert_text(G_GNUC_UNUSED JsonWriter *out, const void *text)
 	return json_object_new_string(valid);
 }
 
+json_object *convert_sizes_over_time(const GArray *sizes, uint64_t from_ns, uint64_t step_ns)
+{
+	json_object *object = json_object_new_object();
+	json_object *bytes = json_object_new_array();
+
+	for_each_element(const uint64_t *, size, sizes)
+		json_object_array_add(bytes, json_object_new_uint64(*size));
+	put_number(object, "from_ns", from_ns);
+	put_number(object, "step_ns", step_ns);
+	put(object, "bytes", bytes);
+	return object;
+}
+
 json_object *convert_thread(const ThreadName *thread)
 {
 	json_object *object = json_object_new_object();

@@ -64,6 +64,9 @@ void put_stack_and_threads(JsonWriter *out, json_object *object, const Stack *st
 /* Converts a string that need not be valid UTF-8. */
 Converter convert_text;
 
+/* @sizes has the bytes in each step of time, as uint64_t. */
+json_object *convert_sizes_over_time(const GArray *sizes, uint64_t from_ns, uint64_t step_ns);
+
 json_object *convert_thread(const ThreadName *thread);
 json_object *convert_frame(JsonWriter *out, const Frame *frame);
 

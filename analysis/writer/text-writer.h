@@ -89,6 +89,15 @@ void text_heading(const TextWriter *out, TextStyle style, const char *format, ..
 void text_stack(const TextWriter *out, const char *share, const char *role, const Stack *stack,
 		const char *remark);
 
+typedef struct {
+	const GArray *sizes; /* The bytes in each step of time, as uint64_t. It is not empty. */
+	uint64_t from_ns;
+	uint64_t step_ns;
+	bool is_estimate;
+} TextChart;
+
+void text_chart(const TextWriter *out, const char *heading, const TextChart *chart);
+
 /*
  * A table takes ownership of its cells, and shortens the names among them to fit the width. The
  * first column is aligned to the left. A column whose heading is NULL is left out. Printing a table

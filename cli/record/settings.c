@@ -1,6 +1,7 @@
 #include "cli/record/settings.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "cli/options/quantity.h"
 #include "cli/record/tracing.h"
@@ -25,6 +26,7 @@ static struct settings chosen = {
 	.waits = WAITS_ON,
 	.heap = HEAP_AUTO,
 	.heap_interval = HEAP_INTERVAL_DEFAULT,
+	.memory = MEMORY_ON,
 	.calls = CALLS_PROFILE,
 };
 
@@ -34,11 +36,12 @@ static bool has_call_mode;
 static const char *const lock_modes[] = { "contended", "all", "off", NULL };
 static const char *const wait_modes[] = { "on", "off", NULL };
 static const char *const heap_modes[] = { "auto", "sample", "exact", "off", NULL };
+static const char *const memory_modes[] = { "on", "off", NULL };
 static const char *const call_modes[] = { "profile", "tick", "trace", "off", NULL };
 
 const struct command_choices settings_choices[] = {
-	{ "locks", lock_modes }, { "waits", wait_modes }, { "heap", heap_modes },
-	{ "calls", call_modes }, { NULL, NULL },
+	{ "locks", lock_modes }, { "waits", wait_modes },    { "heap", heap_modes },
+	{ "calls", call_modes }, { "memory", memory_modes }, { NULL, NULL },
 };
 
 static bool choose(const char *what, const char *text, const char *const *modes, uint64_t *mode,
@@ -88,6 +91,11 @@ PARSER(parse_heap)
 		       "--heap=sample: takes a size from 1 byte to 1 TiB; for every allocation, use --heap=exact");
 }
 
+PARSER(parse_memory)
+{
+	return choose("memory mode", text, memory_modes, &chosen.memory, error);
+}
+
 PARSER(parse_calls)
 {
 	has_call_mode = true;
@@ -118,6 +126,8 @@ const GOptionEntry settings_options[] = {
 	{ "heap", 0, 0, G_OPTION_ARG_CALLBACK, parse_heap,
 	  "auto (the default): exact at first, then sampled; exact; sample[:SIZE]; or off",
 	  "MODE" },
+	{ "memory", 0, 0, G_OPTION_ARG_CALLBACK, parse_memory,
+	  "on (the default): the resident size, and who mapped memory; or off", "MODE" },
 	{ "calls", 0, 0, G_OPTION_ARG_CALLBACK, parse_calls,
 	  "For instrumented and traced functions: profile, tick, trace or off", "MODE" },
 	{ "trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.traced,
@@ -141,6 +151,7 @@ const GOptionEntry settings_options[] = {
 
 const struct settings *settings_chosen(GError **error)
 {
+	chosen.recorder = getpid();
 	chosen.patches = tracing_options.traced || tracing_options.watched;
 	if (chosen.patches && !has_call_mode)
 		chosen.calls = CALLS_TRACE;

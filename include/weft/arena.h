@@ -20,6 +20,7 @@
 #include "weft/cpu.h"
 #include "weft/file-holds.h"
 #include "weft/heap.h"
+#include "weft/memory.h"
 #include "weft/record.h"
 #include "weft/threads.h"
 
@@ -228,6 +229,7 @@ struct arena {
 	struct arena_order orders[ARENA_ORDERS];
 	struct arena_file_holds file_holds;
 	struct arena_heap heap;
+	struct arena_memory memory;
 	struct arena_calls calls;
 	struct arena_cpu cpu;
 	struct arena_threads lives;

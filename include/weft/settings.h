@@ -36,18 +36,24 @@ enum waits_mode {
 	WAITS_ON
 };
 
+/* Whether to record the resident memory, and the calls that map memory. */
+enum memory_mode {
+	MEMORY_OFF,
+	MEMORY_ON
+};
+
 #define HEAP_INTERVAL_DEFAULT (512 << 10)
 
 /*
  * They are handed over in this order. For @calls_depth, @calls_min_ns and @cpu_hz, 0 means no limit
  * or no sampling. @cpu_by_default is 1 if the user has not asked for the CPU samples. @patches is
- * 1 if the user has named functions to trace.
+ * 1 if the user has named functions to trace. @recorder is the pid of `weft record`.
  */
 /* clang-format off */
 #define SETTINGS(X) \
 	X(awaits_collector) /* The process starts only once the session tracks its pid. */ \
 	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) \
-	X(cpu_hz) X(cpu_by_default) X(patches)
+	X(cpu_hz) X(cpu_by_default) X(patches) X(memory) X(recorder)
 /* clang-format on */
 
 struct settings {

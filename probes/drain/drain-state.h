@@ -9,6 +9,7 @@
 #include "probes/drain/futex-drain.h"
 #include "probes/drain/live-heap.h"
 #include "probes/drain/long-calls.h"
+#include "probes/drain/memory-drain.h"
 #include "probes/drain/threads-drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
@@ -163,6 +164,7 @@ struct drain {
 	struct drain_futex futex;
 	struct drain_heap heap;
 	struct drain_live_heap live_heap;
+	struct drain_memory memory;
 	struct drain_calls calls;
 	struct long_calls long_calls;
 	struct drain_cpu cpu;

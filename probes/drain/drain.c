@@ -37,7 +37,8 @@ struct pass {
 static const struct drain_subject *const subjects[] = {
 	[SUBJECT_LOCKS] = &lock_drain,        [SUBJECT_HEAP] = &heap_drain,
 	[SUBJECT_CALLS] = &calls_drain,       [SUBJECT_CPU] = &cpu_drain,
-	[SUBJECT_BLOCKING] = &blocking_drain, [SUBJECTS] = &threads_drain,
+	[SUBJECT_BLOCKING] = &blocking_drain, [SUBJECT_MEMORY] = &memory_drain,
+	[SUBJECTS] = &threads_drain,
 };
 
 #define subjects_call(step, ...)                                                          \

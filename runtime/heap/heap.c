@@ -7,6 +7,7 @@
 #include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-table.h"
+#include "runtime/memory/own-pages.h"
 #include "unwind/unwind.h"
 
 __thread struct heap_thread weft_heap;
@@ -197,6 +198,7 @@ void weft_heap_allocated(enum heap_mode mode, enum heap_choice choice, const voi
 		write_entry(guard.slot, (struct heap_entry){
 						HEAP_ALLOCATION, flags, stack, .time = entry_time(),
 						.address = (uintptr_t)block, .size = size });
+		own_pages_note_block(block, size);
 		weft_heap.latest = block;
 		weft_heap.latest_distance = weft_heap.sampler.distance;
 	}
@@ -209,6 +211,7 @@ void weft_heap_freeing(enum heap_mode mode, const void *block)
 			 weft_heap.sampler.distance == weft_heap.latest_distance;
 	struct guard guard;
 
+	own_pages_before_free(block);
 	if (!guard_enter_with_slot(&guard))
 		return;
 	if (mode != HEAP_EXACT)

@@ -9,12 +9,16 @@
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-fork.h"
 #include "runtime/locks/lock-table.h"
+#include "runtime/memory/mappings.h"
+#include "runtime/memory/own-pages.h"
 #include "runtime/threads/life.h"
 
 static void begin_image(void)
 {
 	weft_runtime.arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
 	heap_begin_image();
+	mappings_begin_image();
+	own_pages_begin_image();
 	cpu_timer_begin_image();
 	life_begin_image();
 	blocking_begin_image();

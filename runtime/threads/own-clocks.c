@@ -20,7 +20,7 @@ struct thread_clocks own_clocks_of(int32_t tid)
 	return (struct thread_clocks){ timespec_to_ns(used), .known = THREAD_CLOCK_RUNNING };
 }
 
-static bool is_only_thread(void)
+bool own_thread_is_alone(void)
 {
 	struct stat folder = { 0 };
 
@@ -49,7 +49,7 @@ static bool read_runnable(uint64_t *runnable)
 struct thread_clocks own_clocks_read(bool may_open_file)
 {
 	uint64_t runnable = 0;
-	bool has_runnable = may_open_file && is_only_thread() && read_runnable(&runnable);
+	bool has_runnable = may_open_file && own_thread_is_alone() && read_runnable(&runnable);
 	struct rusage usage = { 0 };
 	bool has_usage =
 		machine_system_call(SYS_getrusage, RUSAGE_THREAD, (uintptr_t)&usage, 0, 0) == 0;

@@ -7,6 +7,9 @@
 
 #include "weft/threads.h"
 
+/* Whether the process has no other thread. */
+bool own_thread_is_alone(void);
+
 /*
  * Returns the calling thread's counters. Only a file in /proc has the runnable time, and another
  * thread could notice its descriptor or take its number. So that time is read only if

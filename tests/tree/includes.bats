@@ -11,6 +11,7 @@ bats_load_library bats-assert
 LAYERS='
 	include/weft
 	unwind
+	resident
 
 	runtime/core
 	runtime/locks
@@ -18,6 +19,7 @@ LAYERS='
 	runtime/cpu
 	runtime/blocking
 	runtime/threads
+	runtime/memory
 	runtime/heap
 	runtime/calls
 	runtime/patch
@@ -30,7 +32,7 @@ LAYERS='
 	wrappers/glibc
 	wrappers/dropin
 	wrappers
-	wrappers/locks wrappers/heap wrappers/calls wrappers/blocking
+	wrappers/locks wrappers/heap wrappers/calls wrappers/blocking wrappers/memory
 
 	analysis
 	analysis/trace analysis/symbols/names analysis/symbols/elf
@@ -71,7 +73,7 @@ LAYERS='
 	cli collector
 '
 
-TRACED_PROCESS=(include unwind runtime probes wrappers)
+TRACED_PROCESS=(include unwind resident runtime probes wrappers)
 
 setup() { cd "$SOURCE" || return; }
 

@@ -62,7 +62,8 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_delete_fd_from_tracker) \
 	X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
-#define REAL_BACKEND_CALLS(X) X(mlockall) X(timer_create)
+#define REAL_BACKEND_CALLS(X) \
+	X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk) X(mlockall) X(timer_create)
 #endif
 
 /* Programs look for these at run time, so they are wrapped only where glibc has them. */

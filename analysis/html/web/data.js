@@ -76,9 +76,9 @@
  *   exact?: boolean, exited?: boolean, allocations: number, bytes: number, live_bytes?: number,
  *   doubtful_bytes: number, errors?: Record<string, number>,
  *   peak_bytes: number, peak_bytes_low: number, peak_bytes_high: number, peak_ns: number,
- *   peak_is_lopsided?: boolean, over_time: HeapCurve,
+ *   peak_is_lopsided?: boolean, over_time: SizeCurve,
  * }} Heap
- * @typedef {{ from_ns: number, step_ns: number, bytes: number[] }} HeapCurve
+ * @typedef {{ from_ns: number, step_ns: number, bytes: number[] }} SizeCurve
  */
 
 /**
@@ -165,6 +165,7 @@
  *   findings: Finding[], overview: Overview, pools: Pool[], pools_more?: number,
  *   lock_grid: Grid | null, pool_grid: Grid | null,
  *   difference?: import("./changes.js").Difference,
+ *   memory?: import("./memory.js").Memory,
  *   heap?: Heap, timeline: TimelineData, metrics: Metric[], sources: SourceFile[],
  *   limit_notes: { view: string, message: string }[],
  *   names: string[], frames: number[][], stacks: number[][],

@@ -4,7 +4,9 @@ import { LIMIT_NOTES, data } from "./data.js";
 import { deadlockCard, inversionCard } from "./deadlocks.js";
 import { andMore, card, collapseAfter, el, moreLink, swatch } from "./dom.js";
 import { duration, markedAmount, plural } from "./format.js";
-import { heapFigures, heapSparkline } from "./heap.js";
+import { heapFigures } from "./heap.js";
+import { memoryFigures } from "./memory.js";
+import { sparkline } from "./size-chart.js";
 import { labelledStack, stackList } from "./stack.js";
 import { address } from "./state.js";
 import { stateColour, timeBar } from "./threads.js";
@@ -128,11 +130,22 @@ function otherCycles() {
 
 function memoryCard() {
 	return (
+		data.memory &&
+		card(
+			["Memory", moreLink(address("memory"), "Its parts")],
+			memoryFigures(data.memory),
+			sparkline(data.memory.over_time),
+		)
+	);
+}
+
+function heapCard() {
+	return (
 		data.heap &&
 		card(
 			["Heap", moreLink(address("heap"), "Over time")],
 			heapFigures(data.heap),
-			data.heap.over_time.bytes.some(Boolean) && heapSparkline(data.heap),
+			data.heap.over_time.bytes.some(Boolean) && sparkline(data.heap.over_time),
 		)
 	);
 }
@@ -199,6 +212,7 @@ export function findingsView() {
 			...cards(others),
 			...otherCycles(),
 			memoryCard(),
+			heapCard(),
 			data.complete && missingDataCard(),
 		],
 	};

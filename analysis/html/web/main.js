@@ -8,6 +8,7 @@ import { flameView } from "./flame.js";
 import { bytes, duration, joinParts, plural } from "./format.js";
 import { heapView } from "./heap.js";
 import { locksView } from "./locks.js";
+import { memoryView } from "./memory.js";
 import { clearNarrowing, narrowingNotice } from "./narrowing.js";
 import { sourceView } from "./source.js";
 import { address, adjust, choice, followAddress, go, goBack, remember } from "./state.js";
@@ -33,6 +34,7 @@ const VIEWS = data.difference
 			{ name: "heap", title: "Heap", make: heapView },
 			{ name: "source", title: "Source", make: sourceView },
 			{ name: "threads", title: "Threads", make: threadsView },
+			{ name: "memory", title: "Memory", make: memoryView },
 		];
 
 /** These keys work in every view. @type {Record<string, () => void>} */

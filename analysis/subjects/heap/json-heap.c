@@ -131,19 +131,6 @@ static json_object *convert_sizes(const HeapProfile *heap)
 	return list;
 }
 
-static json_object *convert_curve(const HeapProfile *heap)
-{
-	json_object *object = json_object_new_object();
-	json_object *bytes = json_object_new_array();
-
-	for_each_element(const uint64_t *, value, heap->curve)
-		json_object_array_add(bytes, json_object_new_uint64(*value));
-	put_number(object, "from_ns", heap->curve_from_ns);
-	put_number(object, "step_ns", heap->curve_step_ns);
-	put(object, "bytes", bytes);
-	return object;
-}
-
 /* Returns the rows that are among the first @top by any figure, or all rows if @top is 0. */
 static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
 {
@@ -175,7 +162,8 @@ static json_object *convert_heap(JsonWriter *out, const HeapProfile *heap)
 	put_number(object, "peak_bytes_high", heap->peak_high);
 	put_number(object, "peak_ns", heap->peak_ns);
 	put_number(object, "unknown_frees", heap->unknown_frees);
-	put(object, "over_time", convert_curve(heap));
+	put(object, "over_time",
+	    convert_sizes_over_time(heap->curve, heap->curve_from_ns, heap->curve_step_ns));
 	/* The page names the process with the peak, and takes the stacks from the metrics. */
 	if (out->is_page) {
 		put_flag(object, "peak_is_lopsided", heap_peak_is_asymmetric(heap));

@@ -4,8 +4,6 @@
 
 #define ROWS_SHOWN 5
 #define STACKS_SHOWN 3
-#define CHART_ROWS 8
-#define CHART_MARGIN 14
 #define BAR_WIDTH 30
 #define SIZES_WIDTH 70 /* The most that the table of sizes needs without its bars. */
 #define AMOUNT_COLUMN 8
@@ -114,47 +112,11 @@ static void print_totals(const TextWriter *out, const HeapProfile *heap)
 	print_not_live(out, heap, HEAP_UNCERTAIN_COUNT, "whose frees may have been lost");
 }
 
-static uint64_t highest_in_column(const GArray *curve, size_t column, size_t columns)
-{
-	size_t first = column * curve->len / columns;
-	uint64_t highest = 0;
-
-	for (size_t i = first; i < MAX(first + 1, (column + 1) * curve->len / columns); i++)
-		highest = MAX(highest, g_array_index(curve, uint64_t, i));
-	return highest;
-}
-
 static void print_curve(const TextWriter *out, const HeapProfile *heap)
 {
-	int columns = (int)MIN(out->options->width, 100) - CHART_MARGIN - 1;
-	uint64_t top = highest_in_column(heap->curve, 0, 1);
-	g_autofree char *label =
-		format_figure(top, UNIT_BYTES, estimate_error(heap->totals[HEAP_PEAK_BYTES]));
-	g_autofree char *from = format_duration(heap->curve_from_ns);
-	g_autofree char *to =
-		format_duration(heap->curve_from_ns + heap->curve->len * heap->curve_step_ns);
-
-	text_heading(out, STYLE_BOLD, "OVER TIME");
-	for (int row = CHART_ROWS - 1; row >= 0; row--) {
-		g_autoptr(GString) line = g_string_new(NULL);
-
-		for (int column = 0; column < columns; column++) {
-			double fill = (double)highest_in_column(heap->curve, column, columns) /
-					      (double)top * CHART_ROWS -
-				      row;
-
-			g_string_append_c(line, fill > 0.5 ? '#' : fill > 0 ? '.' : ' ');
-		}
-		text_print(out, STYLE_PLAIN, "%*s |%s", CHART_MARGIN - 2,
-			   row == CHART_ROWS - 1 ? label
-			   : row                 ? ""
-						 : "0",
-			   g_strchomp(line->str));
-		text_end_line(out);
-	}
-	text_print(out, STYLE_PLAIN, "%*s%-*s%s", CHART_MARGIN, "", columns - (int)strlen(to), from,
-		   to);
-	text_end_line(out);
+	text_chart(out, "OVER TIME",
+		   &(TextChart){ heap->curve, heap->curve_from_ns, heap->curve_step_ns,
+				 estimate_error(heap->totals[HEAP_PEAK_BYTES]) });
 }
 
 /* Returns the text after a stack: its blocks and bytes, and perhaps the figure's margin. */
