@@ -8,9 +8,13 @@
 #include "analysis/trace/session-name.h"
 #include "analysis/trace/span.h"
 #include "analysis/trace/trace.h"
+#include "weft/clock.h"
 
 /* Every epoch names its process, so a trace that has not done so by now never will. */
 #define EVENTS_BEFORE_COMMAND_MAX 100000
+
+/* Within this time, every running process begins an epoch. */
+#define NAMING_NS (2 * NS_PER_S)
 
 /* A user may give many sessions one name, so the time at which it was made tells them apart. */
 static char *name_recording(const char *trace, const char *session, GStrv *labels)
@@ -116,13 +120,22 @@ struct search {
 	GHashTable *paths; /* The path of each module, by image and id. */
 	uint64_t events;
 	int64_t origin_ns;
+	uint64_t first_named; /* When an event first named a process, or 0. */
+	uint64_t started;     /* When the oldest such process started. */
 	bool found;
 };
 
-static void note_process(struct search *search, const Process *process)
+/* A child may be named before its parent, so the command is that of the oldest process. */
+static void note_process(struct search *search, const Event *event, const Process *process)
 {
-	if (!search->recording->command)
+	uint64_t started = event_number(event, "started") ?: event->timestamp;
+
+	if (!search->recording->command || started < search->started) {
+		g_free(search->recording->command);
 		search->recording->command = g_utf8_make_valid(process->command, -1);
+		search->started = started;
+	}
+	search->first_named = search->first_named ?: event->timestamp;
 	search->found |= !search->executable || process_runs(process, search->executable);
 }
 
@@ -142,14 +155,20 @@ static bool on_event(void *data, const Event *event, GError **error)
 				    g_strdup(event_string(event, "path")));
 	} else if (g_str_equal(name, "weft:process")) {
 		key[1] = event_number(event, "executable");
-		note_process(search,
+		note_process(search, event,
 			     &(Process){ .command = (char *)event_string(event, "command"),
 					 .executable = g_hash_table_lookup(search->paths, key) });
 	} else if (g_str_equal(name, "lttng_ust_statedump:procname")) {
-		note_process(search, &(Process){ .command = (char *)event_string(event, "procname"),
-						 .classic = true });
+		note_process(search, event,
+			     &(Process){ .command = (char *)event_string(event, "procname"),
+					 .classic = true });
 	}
-	if (search->found || (!search->executable && search->events > EVENTS_BEFORE_COMMAND_MAX))
+
+	bool has_enough =
+		search->events > EVENTS_BEFORE_COMMAND_MAX ||
+		(search->first_named && event->timestamp > search->first_named + NAMING_NS);
+
+	if (has_enough && (search->found || !search->executable))
 		return fail(error, "the rest of the trace is not needed");
 	return true;
 }

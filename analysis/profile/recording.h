@@ -24,7 +24,7 @@ typedef struct Recording {
 	const struct Recording *first;
 
 	/* The members below take a look at the events, and are set only if they are needed. */
-	char *command; /* That of its first process. */
+	char *command; /* That of its oldest process. */
 	char *boot_id;
 	int64_t began_ns; /* These two count from the Unix epoch. */
 	int64_t ended_ns;
