@@ -18,6 +18,7 @@ from pathlib import Path
 import attaching
 import calls
 import databases
+import gate
 import heap
 import lttng
 import memory
@@ -32,7 +33,7 @@ from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
               for module in (operations, programs, databases, heap, calls, spans, overheads, soak,
-                             memory, attaching, service_soak)
+                             memory, attaching, service_soak, gate)
               for benchmark in module.BENCHMARKS}
 
 
@@ -41,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="bench/run", description="Measure weft against its targets.",
         epilog="The exit status is 1 if a target is missed or a benchmark fails.")
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help="a benchmark (default: all but the soaks)")
+                        help="a benchmark (default: all but the soaks and gate)")
     parser.add_argument("--budget", type=float, default=25, metavar="SECONDS",
                         help="stop repeating a benchmark after this long (default: %(default)s)")
     parser.add_argument("--list", action="store_true", help="list the benchmarks")
@@ -84,7 +85,7 @@ def main() -> int:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     print(describe_machine())
     print("Medians of n rounds, with [95% confidence intervals], or [ranges] for exact answers.")
-    names = arguments.names or [name for name in BENCHMARKS if not name.endswith("soak")]
+    names = arguments.names or [name for name in BENCHMARKS if not name.endswith(("soak", "gate"))]
     verdicts = Counter(verdict for name in names for verdict in run(name, arguments.budget))
     print(f"\n{verdicts['holds']} held, {verdicts['MISSED']} missed, "
           f"{verdicts['undecided']} undecided, {verdicts['FAILED']} failed")

@@ -39,8 +39,8 @@ static char *build_help_summary(void)
 	GString *text = g_string_new(
 		"Print a source file with the cost of each line, including that of all the code\n"
 		"that the line called or inlined. With no file, list the files that have a cost.\n\n"
-		"Metrics, of which the default is the first with a cost in the file, or of cpu and\n"
-		"lock-wait the larger:");
+		"Metrics, of which the default is the first with a cost in the file, or of cpu\n"
+		"and lock-wait the larger:");
 
 	for (unsigned i = 0; i < metrics->len; i++) {
 		const char *name = ((const Metric *)metrics->pdata[i])->name;

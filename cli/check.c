@@ -5,10 +5,11 @@
 #include "analysis/load/recordings.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/commands.h"
 #include "cli/options/baseline.h"
 #include "cli/options/console.h"
-#include "cli/options/quantity.h"
+#include "cli/options/limits.h"
 #include "os/notice.h"
 
 #define EXIT_BREACH 1
@@ -53,7 +54,8 @@ typedef struct {
 	gboolean no_block;
 	gboolean no_deadlock;
 	gboolean no_inversion;
-	char *baseline;
+	char **baselines;
+	gboolean each_executable;
 	int top;
 	gboolean all_frames;
 	gboolean json;
@@ -64,80 +66,10 @@ static void request_clear(Request *request)
 	input_clear(&request->input);
 	g_strfreev(request->maxima);
 	g_strfreev(request->growths);
-	g_free(request->baseline);
+	g_strfreev(request->baselines);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
-
-/* Accepts counts as weft prints them (120,315) and as people write them (1e6 or 10k). */
-static bool parse_count(const char *name, const char *text, uint64_t *count, GError **error)
-{
-	g_autoptr(GString) digits = g_string_new(text);
-	char *rest;
-
-	if (g_regex_match_simple("^[0-9]{1,3}(,[0-9]{3})+$", text, 0, 0))
-		g_string_replace(digits, ",", "", 0);
-
-	double number = g_ascii_strtod(digits->str, &rest);
-	double factor = g_str_equal(rest, "k") ? 1e3 : g_str_equal(rest, "M") ? 1e6 : !*rest;
-
-	if (rest == digits->str || factor == 0 || !(number >= 0 && number * factor < 1e18))
-		return fail_usage(error, "%s takes a number such as 500 or 10k, not '%s'", name,
-				  text);
-	*count = (uint64_t)(number * factor + (factor > 1 ? 0.5 : 0));
-	return true;
-}
-
-static bool parse_amount(const Metric *metric, const char *text, uint64_t *amount, GError **error)
-{
-	if (metric->unit == UNIT_COUNT)
-		return parse_count(metric->name, text, amount, error);
-	if (metric->unit == UNIT_BYTES)
-		return quantity_parse_size(metric->name, text, amount, error);
-	/* Require a unit. Nanoseconds copied from the JSON would otherwise be read as seconds. */
-	if (*text && !g_ascii_isalpha(text[strlen(text) - 1]) && g_ascii_strtod(text, NULL) > 0)
-		return fail_usage(error, "%s takes a time such as 1.5s or 200ms, not '%s'",
-				  metric->name, text);
-	return quantity_parse_time(metric->name, text, amount, error);
-}
-
-static bool parse_limit(const char *text, Limit *limit, GError **error)
-{
-	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
-
-	if (g_strv_length(sides) != 2)
-		return fail_usage(error,
-				  "a limit is METRIC=AMOUNT, such as peak-bytes=64MiB, not '%s'",
-				  text);
-
-	limit->metric = input_choose_metric("metric", g_strstrip(sides[0]), true, error);
-	const char *amount = g_strstrip(sides[1]);
-	char *rest;
-
-	if (!limit->metric)
-		return false;
-	if (!g_str_has_suffix(amount, "%"))
-		return parse_amount(limit->metric, amount, &limit->amount, error);
-	if (limit->kind != LIMIT_GROWTH)
-		return fail_usage(error, "a percentage needs --max-growth and --baseline");
-	limit->kind = LIMIT_GROWTH_PERCENT;
-	limit->percent = g_ascii_strtod(amount, &rest);
-	return (rest != amount && g_str_equal(rest, "%") && isfinite(limit->percent) &&
-		limit->percent >= 0) ||
-	       fail_usage(error, "'%s' is no percentage of growth, such as 10%%", amount);
-}
-
-static bool add_limits(GArray *limits, LimitKind kind, char **texts, GError **error)
-{
-	for (; texts && *texts; texts++) {
-		Limit limit = { .kind = kind };
-
-		if (!parse_limit(*texts, &limit, error))
-			return false;
-		g_array_append_val(limits, limit);
-	}
-	return true;
-}
 
 static void add_zero_limit(GArray *limits, bool wanted, LimitKind kind, const Metric *metric)
 {
@@ -149,8 +81,8 @@ static bool parse_limits(const Request *request, GArray *limits, GError **error)
 	add_zero_limit(limits, request->no_alloc, LIMIT_MAX, &alloc_count_metric);
 	add_zero_limit(limits, request->no_lock_wait, LIMIT_MAX, &lock_wait_count_metric);
 	add_zero_limit(limits, request->no_block, LIMIT_MAX, &blocked_time_metric);
-	if (!add_limits(limits, LIMIT_MAX, request->maxima, error) ||
-	    !add_limits(limits, LIMIT_GROWTH, request->growths, error))
+	if (!limits_parse(limits, LIMIT_MAX, request->maxima, error) ||
+	    !limits_parse(limits, LIMIT_GROWTH, request->growths, error))
 		return false;
 	add_zero_limit(limits, request->no_deadlock, LIMIT_DEADLOCKS, NULL);
 	add_zero_limit(limits, request->no_inversion, LIMIT_INVERSIONS, NULL);
@@ -162,14 +94,16 @@ static bool check_request(const Request *request, GError **error)
 	const char *function = input_under(&request->input);
 	const char *problem = NULL;
 
-	if (!request->growths != !request->baseline)
+	if (!request->growths != !request->baselines)
 		problem = "--max-growth and --baseline go together";
-	else if (request->baseline && request->input.pid)
+	else if (request->baselines && request->input.pid)
 		problem = "a pid means nothing in a baseline, so --pid cannot go with one";
-	else if (function && request->baseline && g_str_has_suffix(function, ")"))
+	else if (function && request->baselines && g_str_has_suffix(function, ")"))
 		problem = "a baseline does not tell overloads apart; leave out the parameters";
 	else if (request->input.libraries && !function)
 		problem = "--library goes with --under";
+	else if (request->each_executable && request->input.executable)
+		problem = "choose one of --executable and --each-executable";
 	else if (request->top < 0)
 		problem = "--top takes a number of stacks";
 	return problem ? fail_usage(error, "%s", problem)
@@ -213,48 +147,152 @@ static void check_filters_match(const Input *input, const Profile *profile,
 static Summary *load_baseline(const Request *request, const Profile *profile, GError **error)
 {
 	Input filters = request->input;
+	Selection selection = profile->selection;
 
-	/* The stacks that may or may not lie under the function are needed too. */
-	if (!profile->under_is_span)
+	/* The stacks that may or may not lie under the function are needed too, if any are kept. */
+	if (!request->each_executable && !profile->under_is_span)
 		filters.under = filters.libraries = NULL;
 
-	g_autoptr(Summary) baseline = baseline_load(request->baseline, &filters, error);
-	g_autofree char *selection = summary_describe_selection(&profile->selection);
+	g_autoptr(Summary) baseline =
+		baseline_load_runs(request->baselines, &filters, request->each_executable, error);
 
-	if (baseline && profile->under_is_span && baseline->not_found)
-		return fail_null(error, "%s has no span %s", baseline->path,
-				 profile->selection.under);
-	return baseline && baseline_check_filters(baseline, selection, error) &&
-			       baseline_check_under(baseline, profile->selection.under, error)
+	if (!baseline)
+		return NULL;
+	if (profile->under_is_span && baseline->not_found)
+		return fail_null(error, "%s has no span %s", baseline->path, selection.under);
+	if (baseline->has_only_totals && selection.under && !baseline->under)
+		return fail_null(error, "%s has only totals, so it must be saved with --under too",
+				 baseline->path);
+	if (baseline->executables)
+		selection.executable = NULL;
+
+	g_autofree char *wanted = summary_describe_selection(&selection);
+
+	return baseline_check_filters(baseline, wanted, error) &&
+			       baseline_check_under(baseline, selection.under, error)
 		       ? g_steal_pointer(&baseline)
 		       : NULL;
 }
 
-static int evaluate_limits(const Request *request, const GArray *limits, const CheckInput *input)
+/* Returns the part of @baseline that @profile is compared with, or NULL. */
+static const Summary *match_baseline(const Summary *baseline, const Profile *profile)
+{
+	if (!baseline || !baseline->executables || !profile->selection.executable)
+		return baseline;
+
+	g_autofree char *name = process_executable_name(profile->processes->pdata[0]);
+	g_autofree char *plain = plain_text(name);
+
+	return g_hash_table_lookup(baseline->executables, plain);
+}
+
+typedef enum {
+	LIMITS_ON_METRICS = 1 << 0,
+	LIMITS_ON_FINDINGS = 1 << 1,
+} LimitSet;
+
+/* What stays the same for each executable. */
+typedef struct {
+	const Input *input;
+	const GArray *limits;
+	CheckInput whole;
+	CheckOutput output;
+} Checker;
+
+static void check_profile(Checker *checker, const Profile *profile, LimitSet set)
+{
+	g_autoptr(GPtrArray) filter_problems = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) results =
+		g_ptr_array_new_with_free_func((GDestroyNotify)check_result_free);
+	CheckInput input = checker->whole;
+
+	check_filters_match(checker->input, checker->whole.profile, filter_problems);
+	input.profile = profile;
+	input.scope = profile->under;
+	input.baseline = match_baseline(input.baseline, profile);
+	input.filter_problems = filter_problems;
+	for_each_element(const Limit *, limit, checker->limits) {
+		if (set & (limit_is_on_metric(limit) ? LIMITS_ON_METRICS : LIMITS_ON_FINDINGS))
+			g_ptr_array_add(results, check_limit(&input, limit));
+	}
+	check_output_add(&checker->output, results, &input);
+}
+
+/* Running only some of the tests is common, so this is no reason to fail. */
+static void warn_of_missing(const Summary *baseline, char **names)
+{
+	g_autoptr(GHashTable) present =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	Examples missing = { 0 };
+
+	for (; *names; names++)
+		g_hash_table_add(present, plain_text(*names));
+	for_each_key(const char *, name, baseline->executables) {
+		if (!g_hash_table_contains(present, name))
+			examples_add(&missing, g_strdup(name));
+	}
+
+	g_autofree char *list = examples_take(&missing);
+
+	if (list)
+		notice_print("in the baseline, but not in the trace: %s", list);
+}
+
+/* A deadlock anywhere is a breach, so those limits are checked once. */
+static bool check_each_executable(Checker *checker, GError **error)
+{
+	const Profile *whole = checker->whole.profile;
+	g_auto(GStrv) names = input_list_executables(whole);
+
+	if (checker->whole.baseline)
+		warn_of_missing(checker->whole.baseline, names);
+	check_profile(checker, whole, LIMITS_ON_FINDINGS);
+	checker->output.hides_passes = true;
+	for (char **name = names; *name; name++) {
+		g_autoptr(Profile) part =
+			input_load_executable(checker->input, whole, *name, error);
+
+		if (!part)
+			return false;
+		check_profile(checker, part, LIMITS_ON_METRICS);
+	}
+	return true;
+}
+
+static int evaluate_limits(const Request *request, const GArray *limits, CheckInput whole,
+			   GError **error)
 {
 	static const int statuses[] = { [OUTCOME_PASS] = 0,
 					[OUTCOME_UNKNOWN] = EXIT_INCONCLUSIVE,
 					[OUTCOME_BREACH] = EXIT_BREACH };
-	g_autoptr(GPtrArray) results =
-		g_ptr_array_new_with_free_func((GDestroyNotify)check_result_free);
 	TextOptions style = console_style();
+	Checker checker = { &request->input, limits, whole,
+			    .output = { { stdout, &style }, .is_json = request->json } };
 
 	style.top = request->top;
 	style.all_frames = request->all_frames;
-	for (unsigned i = 0; i < limits->len; i++)
-		g_ptr_array_add(results, check_limit(input, &g_array_index(limits, Limit, i)));
-	if (request->json)
-		check_print_json(results, input, request->top, stdout);
-	else
-		check_print(results, input, &style, stdout);
-	return statuses[check_outcome(results)];
+	if (!request->each_executable)
+		check_profile(&checker, whole.profile, LIMITS_ON_METRICS | LIMITS_ON_FINDINGS);
+	else if (!check_each_executable(&checker, error))
+		return 0;
+	check_output_finish(&checker.output, &whole);
+	return statuses[checker.output.outcome];
+}
+
+/* Deadlocks and inversions are looked for in all threads, and at all times. */
+static Profile *load_unfiltered(const Input *input, const Profile *profile, GError **error)
+{
+	Selection selection = { .host = input->host,
+				.pid = input->pid,
+				.executable = input->executable };
+
+	return input_load_again(input, profile, selection, error);
 }
 
 static int check(const Request *request, const GArray *limits, GError **error)
 {
 	const Input *input = &request->input;
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
-	g_autoptr(GPtrArray) filter_problems = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Profile) profile = input_load(input, error);
 	g_autoptr(Profile) unfiltered = NULL;
 	g_autoptr(Summary) baseline = NULL;
@@ -263,22 +301,18 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		return 0;
 	if ((request->no_deadlock || request->no_inversion) &&
 	    (input->thread || input->from || input->to))
-		unfiltered = input_load_again(input, profile,
-					      (Selection){ .host = input->host,
-							   .pid = input->pid,
-							   .executable = input->executable },
-					      error);
-	if (!*error && request->baseline)
+		unfiltered = load_unfiltered(input, profile, error);
+	if (!*error && request->baselines)
 		baseline = load_baseline(request, profile, error);
 	if (*error)
 		return 0;
-	check_filters_match(input, profile, filter_problems);
 	if (profile->selection.to_ns > profile_duration_ns(profile))
 		notice_print(
 			"the trace ends before --to, so only the time up to its end is judged");
 	return evaluate_limits(request, limits,
-			       &(CheckInput){ profile, unfiltered ? unfiltered : profile,
-					      profile->under, baseline, filter_problems, parts });
+			       (CheckInput){ profile, unfiltered ?: profile, profile->under,
+					     baseline, .parts = parts },
+			       error);
 }
 
 int command_check(char **argv, GError **error)
@@ -288,18 +322,24 @@ int command_check(char **argv, GError **error)
 	g_autofree char *summary = build_help_summary();
 	const struct command_help help = {
 		.summary = summary,
-		.examples = "  weft check --under=control_loop --no-alloc --no-block\n"
-			    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
-			    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
+		.examples =
+			"  weft check --under=control_loop --no-alloc --no-block\n"
+			"  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
+			"  weft check --baseline=main.trace --max-growth alloc-count=10%\n"
+			"  weft check --baseline=gate.json --each-executable --max-growth peak-bytes=10%,64k\n",
 		.metrics = subjects_compared_metric_names,
 	};
 	const GOptionEntry options[] = {
 		{ "max", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.maxima,
 		  "Allow this much at most; may be repeated", "METRIC=AMOUNT" },
 		{ "max-growth", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.growths,
-		  "Allow this amount or percentage over the baseline", "METRIC=AMOUNT" },
-		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME, &request.baseline,
-		  "A trace, or a summary from 'weft diff --save'", "PATH" },
+		  "Allow this much over the baseline: 5ms, 10%, or the larger as in 10%,5ms",
+		  "METRIC=AMOUNT" },
+		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.baselines,
+		  "A trace, or a summary from 'weft diff --save'; repeat it for several runs",
+		  "PATH" },
+		{ "each-executable", 0, 0, G_OPTION_ARG_NONE, &request.each_executable,
+		  "Apply each limit to each executable alone", NULL },
 		{ "no-alloc", 0, 0, G_OPTION_ARG_NONE, &request.no_alloc,
 		  "The same as --max alloc-count=0", NULL },
 		{ "no-lock-wait", 0, 0, G_OPTION_ARG_NONE, &request.no_lock_wait,
@@ -325,7 +365,7 @@ int command_check(char **argv, GError **error)
 	if (!operands || !input_reject_operands(operands, error) ||
 	    !parse_limits(&request, limits, error) || !check_request(&request, error))
 		return 0;
-	return input_open(&request.input, request.baseline, NULL, error)
+	return input_open(&request.input, request.baselines, NULL, error)
 		       ? check(&request, limits, error)
 		       : 0;
 }

@@ -14,6 +14,7 @@ static const struct command_help help = {
 		   "" DEFAULT_TRACE ".old, and AFTER to " DEFAULT_TRACE ".",
 	.examples = "  weft record -- ./app; make; weft record -- ./app; weft diff\n"
 		    "  weft diff --save=main.json weft.trace\n"
+		    "  weft diff --save=gate.json --each-executable run-*.trace\n"
 		    "  weft diff main.json weft.trace --metric=alloc-bytes --inclusive\n"
 		    "  weft diff --html change.html\n"
 		    "  weft diff --folded --metric=cpu | flamegraph.pl > change.svg\n",
@@ -27,6 +28,7 @@ struct request {
 	gboolean inclusive;
 	gboolean json;
 	gboolean folded;
+	gboolean each_executable;
 	const char *page; /* The file for --html, or NULL. */
 };
 
@@ -45,21 +47,23 @@ static bool check_summary_filters(const Summary *summary, const Input *filters, 
 		    "a summary cannot be filtered; give the filters to --save, with the trace");
 }
 
-static bool save(const char *path, char **operands, const Input *filters, GError **error)
+static bool save(const char *path, char **operands, const struct request *request, GError **error)
 {
-	if (operands[0] && operands[1])
-		return fail_usage(error, "--save takes one trace");
+	const Input *filters = &request->filters;
+	char **traces = operands[0] ? operands : (char *[]){ DEFAULT_TRACE, NULL };
 
-	const char *trace = operands[0] ? operands[0] : DEFAULT_TRACE;
-	g_autoptr(Summary) summary = baseline_open(trace, NULL, filters, path, error)
-					     ? baseline_load(trace, filters, error)
-					     : NULL;
+	if (!baseline_open(traces, filters, path, error))
+		return false;
 
-	if (!summary || (!input_is_trace(trace) && !check_summary_filters(summary, filters, error)))
+	g_autoptr(Summary) summary =
+		baseline_load_runs(traces, filters, request->each_executable, error);
+
+	if (!summary ||
+	    (!input_is_trace(traces[0]) && !check_summary_filters(summary, filters, error)))
 		return false;
 	if (!baseline_check_pair(summary, summary, error))
 		return false;
-	if (summary->lost_binary) {
+	if (summary->lost_binary && !summary->has_only_totals) {
 		g_autofree char *binary = plain_text(summary->lost_binary);
 
 		notice_print("%s is gone or was rebuilt, so the summary is good only for totals",
@@ -138,7 +142,8 @@ static bool compare(char **operands, const struct request *request, GError **err
 	if (!operands[0] && !g_file_test(first, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no %s here; record twice, or name BEFORE and AFTER",
 			    first);
-	if (!baseline_open(first, second, &request->filters, request->page, error))
+	if (!baseline_open((char *[]){ (char *)first, (char *)second, NULL }, &request->filters,
+			   request->page, error))
 		return false;
 
 	g_autoptr(Summary) before = baseline_load(first, &request->filters, error);
@@ -183,7 +188,9 @@ int command_diff(char **argv, GError **error)
 		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &page,
 		  "Write one page, with flame graphs in red and blue", "FILE" },
 		{ "save", 0, 0, G_OPTION_ARG_FILENAME, &path,
-		  "Compare nothing: keep one trace's summary, for later", "FILE" },
+		  "Compare nothing: keep a summary of one run or several, for later", "FILE" },
+		{ "each-executable", 0, 0, G_OPTION_ARG_NONE, &request.each_executable,
+		  "With --save: keep each executable's totals, and no stacks", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
@@ -200,6 +207,9 @@ int command_diff(char **argv, GError **error)
 		return fail_usage(
 			error,
 			"a summary has everything; give --metric, --inclusive and --top when comparing");
+	if (request.each_executable && (!path || filters.executable))
+		return fail_usage(error,
+				  "--each-executable goes with --save, and without --executable");
 	if (request.folded && (request.inclusive || request.top))
 		return fail_usage(
 			error, "--folded writes every stack, so it takes no --inclusive or --top");
@@ -208,7 +218,7 @@ int command_diff(char **argv, GError **error)
 	request.filters = filters;
 	request.page = page;
 	if (!*error && path)
-		save(path, operands, &filters, error);
+		save(path, operands, &request, error);
 	else if (!*error)
 		compare(operands, &request, error);
 	return 0;

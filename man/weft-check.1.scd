@@ -24,12 +24,19 @@ to tell.
 
 *--max-growth*=_METRIC_=_AMOUNT_
 	Allow this much over the figure of the baseline. _AMOUNT_ may also be a percentage, such as
-	*10%*. May be repeated.
+	*10%*, or a percentage with a floor: *10%,5ms* allows whichever is more. May be repeated.
 
 *--baseline*=_PATH_
 	For *--max-growth*: a trace's folder, an archive, or a summary from *weft diff --save*.
 	*--under* and the filters apply to both sides, and a summary must have been saved with the
 	same filters. This cannot be used with *--pid*, or with parameters in the function's name.
+	Repeat it for several runs. Their mean is then the baseline, and three standard deviations
+	are allowed on top of the growth.
+
+*--each-executable*
+	Apply each limit on a metric to each executable alone, as for a test suite. A summary must
+	have been saved with this option too. An executable that the baseline lacks passes only if
+	its whole figure is within the amount or the floor. The text only counts the limits that pass.
 
 *--no-alloc*
 	The same as *--max alloc-count=0*.
@@ -102,6 +109,13 @@ Not much worse than the main branch:
 
 ```
 weft check --baseline=main.json --max-growth alloc-count=5%
+```
+
+No test of a suite has grown:
+
+```
+weft check --baseline=gate.json --each-executable \
+	--max-growth peak-bytes=10%,64KiB
 ```
 
 # SEE ALSO

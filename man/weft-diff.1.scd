@@ -7,7 +7,7 @@ weft-diff - show what got better or worse between two traces
 # SYNOPSIS
 
 *weft diff* [_OPTION_...] [_BEFORE_ [_AFTER_]]++
-*weft diff* [_OPTION_...] *--save*=_FILE_ [_TRACE_]
+*weft diff* [_OPTION_...] *--save*=_FILE_ [_TRACE_...]
 
 # DESCRIPTION
 
@@ -45,9 +45,15 @@ for a run of that length. If none did, the output says "no change".
 	_FILE_ is *-*.
 
 *--save*=_FILE_
-	Write a summary of one trace instead of comparing, to standard output if _FILE_ is *-*. The
+	Write a summary of a trace instead of comparing, to standard output if _FILE_ is *-*. The
 	summary has the locks and each metric's stacks by function name. It can replace the trace on
-	any machine, here and in *weft check --baseline*, and needs no binaries.
+	any machine, here and in *weft check --baseline*, and needs no binaries. Several traces or
+	summaries count as runs of the same thing: the summary has their mean, and their spread for
+	*weft check*.
+
+*--each-executable*
+	With *--save*: keep each executable's totals, for *weft check --each-executable*. The file
+	has no stacks, so it is small, and *--under* must be given when it is saved.
 
 Give at most one of *--json*, *--folded*, *--html* and *--save*. *--folded* and *--save* cannot be
 used with *--inclusive* or *--top*, and *--save* cannot be used with *--metric*.

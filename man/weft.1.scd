@@ -130,6 +130,10 @@ A metric assigns a cost to each stack. These costs add up to the total that *wef
 *other-wait-count*
 	The number of waits for condition variables, semaphores, barriers and joins.
 
+*typical-hold-time*
+	For each place that takes a pthread lock, its median hold times its number of holds. A busy
+	machine hardly moves this, and nor does a rare long hold. It needs *--locks=all*.
+
 # EXIT STATUS
 
 0 for success, 1 for an error, and 2 for wrong usage. *weft record*, *weft top* and *weft check*

@@ -46,7 +46,13 @@ static void print_figures(const TextWriter *out, const CheckResult *result)
 	if (!limit_is_on_growth(&result->limit))
 		return;
 	print_amount(out, result, " (baseline ", result->baseline, result->baseline_is_estimate);
-	if (result->limit.kind == LIMIT_GROWTH)
+	if (result->runs) {
+		print_amount(out, result, " + ", result->spread, false);
+		text_print(out, STYLE_PLAIN, " spread of %u runs", result->runs);
+	}
+	if (result->limit.kind == LIMIT_GROWTH ||
+	    (result->limit.amount &&
+	     result->limit.amount == limit_growth(&result->limit, result->baseline)))
 		print_amount(out, result, " + ", result->limit.amount, false);
 	else
 		text_print(out, STYLE_PLAIN, " + %g%%", result->limit.percent);
@@ -77,7 +83,7 @@ static void print_stacks(const TextWriter *out, const CheckResult *result)
 		/* The state is all that tells a function's rows apart, but the stack hides it. */
 		if (innermost->is_state)
 			g_string_append(remark, innermost->place.function);
-		if (limit_is_on_growth(&result->limit))
+		if (result->has_baseline_stacks)
 			g_string_append_printf(remark, "%s(baseline %s)", remark->len ? " " : "",
 					       before);
 		text_stack(out, counted->certain ? "" : "?", role, counted->stack,
@@ -101,10 +107,13 @@ static void print_result(const TextWriter *out, const CheckResult *result, const
 					     [OUTCOME_UNKNOWN] = "CANNOT TELL",
 					     [OUTCOME_BREACH] = "BREACH" };
 	const char *thread = input->profile->selection.thread;
+	const char *executable = input->profile->selection.executable;
 
 	text_print(out, result->outcome == OUTCOME_PASS ? STYLE_PLAIN : STYLE_ALARM, "%-*s",
 		   OUTCOME_WIDTH, words[result->outcome]);
 	text_print(out, STYLE_BOLD, "%s", name_of(&result->limit));
+	if (executable)
+		print_name(out, "of", executable);
 	if (input->scope && limit_is_on_metric(&result->limit))
 		print_name(out, "under", input->scope->function);
 	if (thread && limit_is_on_metric(&result->limit))
@@ -120,28 +129,6 @@ static void print_result(const TextWriter *out, const CheckResult *result, const
 		text_end_line(out);
 	}
 	print_stacks(out, result);
-}
-
-static bool is_breached(const GPtrArray *results, LimitKind kind)
-{
-	for_each_item(const CheckResult *, result, results) {
-		if (result->limit.kind == kind && result->outcome == OUTCOME_BREACH)
-			return true;
-	}
-	return false;
-}
-
-void check_print(const GPtrArray *results, const CheckInput *input, const TextOptions *options,
-		 FILE *stream)
-{
-	TextWriter out = { stream, options };
-
-	for (unsigned i = 0; i < results->len; i++)
-		print_result(&out, results->pdata[i], input);
-	if (is_breached(results, LIMIT_DEADLOCKS))
-		text_print_deadlocks(&out, input->unfiltered);
-	if (is_breached(results, LIMIT_INVERSIONS))
-		text_print_inversions(&out, input->unfiltered);
 }
 
 static void put_outcome(json_object *object, Outcome outcome)
@@ -185,33 +172,84 @@ static json_object *convert_result(JsonWriter *out, const CheckResult *result)
 	put_if(object, "growth", limit->kind == LIMIT_GROWTH, limit->amount);
 	put(object, "growth_percent",
 	    limit->kind == LIMIT_GROWTH_PERCENT ? json_object_new_double(limit->percent) : NULL);
+	put_if(object, "growth_floor", limit->kind == LIMIT_GROWTH_PERCENT, limit->amount);
+	put_if(object, "runs", result->has_allowed && limit_is_on_growth(limit),
+	       MAX(result->runs, 1));
+	put_if(object, "spread", result->has_allowed && limit_is_on_growth(limit), result->spread);
 	put_list(out, object, "reasons", result->reasons, convert_text);
 	put_top(out, object, "stacks", result->stacks, convert_stack);
 	return object;
 }
 
-void check_print_json(const GPtrArray *results, const CheckInput *input, unsigned top, FILE *stream)
+static void add_json(CheckOutput *output, const GPtrArray *results, const CheckInput *input)
+{
+	JsonWriter out = { .top = output->out.options->top };
+
+	output->limits = output->limits ?: json_object_new_array();
+	for_each_item(const CheckResult *, result, results) {
+		json_object *limit = convert_result(&out, result);
+
+		put_text(limit, "executable", input->profile->selection.executable);
+		json_object_array_add(output->limits, limit);
+	}
+	g_clear_pointer(&out.frames, g_hash_table_unref);
+}
+
+void check_output_add(CheckOutput *output, const GPtrArray *results, const CheckInput *input)
+{
+	output->executables += output->hides_passes;
+	for_each_item(const CheckResult *, result, results) {
+		bool is_breach = result->outcome == OUTCOME_BREACH;
+
+		output->outcome = MAX(output->outcome, result->outcome);
+		output->has_deadlocks |= is_breach && result->limit.kind == LIMIT_DEADLOCKS;
+		output->has_inversions |= is_breach && result->limit.kind == LIMIT_INVERSIONS;
+		if (output->hides_passes && result->outcome == OUTCOME_PASS)
+			output->hidden++;
+		else if (!output->is_json)
+			print_result(&output->out, result, input);
+	}
+	if (output->is_json)
+		add_json(output, results, input);
+}
+
+static void finish_json(const CheckOutput *output, const CheckInput *input)
 {
 	g_autoptr(GPtrArray) none = g_ptr_array_new();
-	const Profile *unfiltered = input->unfiltered;
+	const LockProfile *locks = lock_profile(input->unfiltered);
 	const char *thread = input->profile->selection.thread;
-	JsonWriter out = { .top = top };
+	JsonWriter out = { .top = output->out.options->top };
 	json_object *root = json_object_new_object();
-	json_object *limits = json_object_new_array();
 
-	for (unsigned i = 0; i < results->len; i++)
-		json_object_array_add(limits, convert_result(&out, results->pdata[i]));
 	put_number(root, "version", JSON_VERSION);
-	put_outcome(root, check_outcome(results));
+	put_outcome(root, output->outcome);
 	put(root, "under", input->scope ? convert_text(&out, input->scope->function) : NULL);
 	put(root, "thread", thread ? convert_text(&out, thread) : NULL);
-	put(root, "limits", limits);
-	put_top(&out, root, "deadlocks",
-		is_breached(results, LIMIT_DEADLOCKS) ? lock_profile(unfiltered)->deadlocks : none,
+	put(root, "limits", output->limits);
+	put_top(&out, root, "deadlocks", output->has_deadlocks ? locks->deadlocks : none,
 		convert_deadlock);
-	put_top(&out, root, "inversions",
-		is_breached(results, LIMIT_INVERSIONS) ? lock_profile(unfiltered)->inversions
-						       : none,
+	put_top(&out, root, "inversions", output->has_inversions ? locks->inversions : none,
 		convert_inversion);
-	json_print(&out, root, stream);
+	json_print(&out, root, output->out.stream);
+}
+
+void check_output_finish(CheckOutput *output, const CheckInput *input)
+{
+	const TextWriter *out = &output->out;
+
+	if (output->is_json) {
+		finish_json(output, input);
+		return;
+	}
+	if (output->hidden) {
+		text_print(out, STYLE_PLAIN, "%-*s%u%s limit%s in %u executable%s", OUTCOME_WIDTH,
+			   "pass", output->hidden, output->outcome == OUTCOME_PASS ? "" : " other",
+			   format_plural(output->hidden), output->executables,
+			   format_plural(output->executables));
+		text_end_line(out);
+	}
+	if (output->has_deadlocks)
+		text_print_deadlocks(out, input->unfiltered);
+	if (output->has_inversions)
+		text_print_inversions(out, input->unfiltered);
 }

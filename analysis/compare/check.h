@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
 	LimitKind kind;
 	const Metric *metric;
-	uint64_t amount;
+	uint64_t amount; /* For a percentage it is the floor: this much growth is always allowed. */
 	double percent;
 } Limit;
 
@@ -49,17 +49,20 @@ typedef struct {
 	uint64_t margin;
 	bool has_allowed; /* It is false if the baseline cannot be compared. */
 	uint64_t allowed;
-	uint64_t baseline;
+	uint64_t baseline; /* With several @runs, it is their mean. */
+	unsigned runs;     /* It is 0 unless the baseline has several. */
+	uint64_t spread;   /* What is allowed on top, since those runs differ. */
 	bool baseline_is_estimate;
+	bool has_baseline_stacks;
 	GPtrArray *reasons; /* Why the outcome is unknown, or a remark on a pass. */
 	GPtrArray *stacks;  /* The certain ones first, then by size. It is empty for a pass. */
 } CheckResult;
 
 typedef struct {
 	const Profile *profile;
-	const Profile *unfiltered; /* All threads and times, for deadlocks and inversions. */
-	Scope *scope;              /* This and the members below may be NULL. */
-	const Summary *baseline;
+	const Profile *unfiltered;        /* All threads and times, for deadlocks and inversions. */
+	Scope *scope;                     /* This and the members below may be NULL. */
+	const Summary *baseline;          /* With a limit on growth, NULL means a new executable. */
 	const GPtrArray *filter_problems; /* Reasons why no limit on a metric can pass. */
 	const GPtrArray *parts;           /* A profile of each trace alone, if there are several. */
 } CheckInput;
@@ -74,10 +77,17 @@ static inline bool limit_is_on_growth(const Limit *limit)
 	return limit->kind == LIMIT_GROWTH || limit->kind == LIMIT_GROWTH_PERCENT;
 }
 
+/* Returns the growth that the limit allows over a baseline of @base. */
+static inline uint64_t limit_growth(const Limit *limit, uint64_t base)
+{
+	double share =
+		limit->kind == LIMIT_GROWTH_PERCENT ? (double)base * limit->percent / 100 : 0;
+
+	return MAX(limit->amount, (uint64_t)MIN(share, 0x1p62));
+}
+
 CheckResult *check_limit(const CheckInput *input, const Limit *limit);
 void check_result_free(CheckResult *result);
-
-Outcome check_outcome(const GPtrArray *results);
 
 /*
  * Gives each CountedStack its share of the baseline, and removes the certain ones that did not
@@ -95,7 +105,21 @@ bool sightings_in_calls(const Scope *scope);
 
 /* These are in check-output.c. */
 
-void check_print(const GPtrArray *results, const CheckInput *input, const TextOptions *options,
-		 FILE *stream);
-void check_print_json(const GPtrArray *results, const CheckInput *input, unsigned top,
-		      FILE *stream);
+/* Writes results as they come, as text or as JSON. A zeroed member is ready for use. */
+typedef struct {
+	TextWriter out;
+	bool is_json;
+	bool hides_passes; /* The text only counts the limits that an executable kept. */
+	Outcome outcome;   /* That of all results so far. */
+	unsigned executables;
+	unsigned hidden;
+	bool has_deadlocks;
+	bool has_inversions;
+	struct json_object *limits;
+} CheckOutput;
+
+/* Nothing of @input is needed after this call. */
+void check_output_add(CheckOutput *output, const GPtrArray *results, const CheckInput *input);
+
+/* @input is that of the whole trace. */
+void check_output_finish(CheckOutput *output, const CheckInput *input);

@@ -41,6 +41,10 @@ static bool check_figures(const Summary *const *sides, const Metric *metric, GEr
 static bool check_names(const Summary *const *sides, GError **error)
 {
 	for (enum side side = 0; side < SIDES; side++) {
+		if (sides[side]->has_only_totals)
+			return fail(error,
+				    "%s has only totals, as it was saved with --each-executable",
+				    sides[side]->path);
 		if (sides[side]->lost_binary)
 			return fail(error,
 				    "%s has lost its names, for %s is gone or was rebuilt, so only "

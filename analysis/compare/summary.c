@@ -12,6 +12,7 @@ static void free_cost(void *cost)
 {
 	g_array_unref(((StackCost *)cost)->parts);
 	g_free(((StackCost *)cost)->owner);
+	g_free(((StackCost *)cost)->by_run);
 	g_free(cost);
 }
 
@@ -39,6 +40,7 @@ Summary *summary_new(const char *path)
 	Summary *summary = g_new0(Summary, 1);
 
 	summary->path = g_utf8_make_valid(path, -1);
+	summary->runs = 1;
 	summary->programs = g_hash_table_new(NULL, NULL);
 	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lock);
 	summary->metrics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_metric);
@@ -61,6 +63,8 @@ Summary *summary_add_pthread_part(Summary *summary)
 	part->lost_binary = g_strdup(summary->lost_binary);
 	part->duration_ns = summary->duration_ns;
 	part->threads = summary->threads;
+	part->runs = summary->runs;
+	part->has_only_totals = summary->has_only_totals;
 	for_each_key(char *, program, summary->programs)
 		g_hash_table_add(part->programs, program);
 	for_each_metric(metric, subjects_compared_metrics()) {
@@ -74,6 +78,7 @@ Summary *summary_add_pthread_part(Summary *summary)
 void summary_free(Summary *summary)
 {
 	g_clear_pointer(&summary->pthread_only, summary_free);
+	g_clear_pointer(&summary->executables, g_hash_table_unref);
 	g_free(summary->under);
 	g_free(summary->not_found);
 	g_hash_table_unref(summary->metrics);
@@ -103,6 +108,22 @@ void summary_add_stack(Summary *summary, const Metric *metric, const char *line,
 	g_array_append_val(cost->parts, part);
 	estimate_add(&cost->estimate, part.estimate);
 	summary_metric(summary, metric)->accuracy.total += part.estimate.value;
+}
+
+void summary_set_runs(Summary *summary, const Metric *metric, const char *line, uint64_t *by_run)
+{
+	StackCost *cost = g_hash_table_lookup(summary_metric(summary, metric)->stacks, line);
+
+	g_free(cost->by_run);
+	cost->by_run = by_run;
+}
+
+void summary_add_executable(Summary *summary, const char *name, Summary *part)
+{
+	if (!summary->executables)
+		summary->executables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     (GDestroyNotify)summary_free);
+	g_hash_table_insert(summary->executables, plain_text(name), part);
 }
 
 void summary_add_lock(Summary *summary, const LockSummary *added)

@@ -19,7 +19,19 @@ typedef struct {
 	Estimate estimate;
 	GArray *parts; /* Of StackPart. They add up to the estimate. */
 	char *owner;   /* The innermost function that is the program's own. */
+	/* Its value in each of several runs, whose mean is the estimate. NULL if all are equal. */
+	uint64_t *by_run;
 } StackCost;
+
+static inline uint64_t stack_cost_in_run(const StackCost *cost, unsigned run)
+{
+	return cost->by_run ? cost->by_run[run] : cost->estimate.value;
+}
+
+#define SUMMARY_RUNS_MAX 1000
+
+/* The only stack of each metric, in a summary that has only totals. */
+#define SUMMARY_TOTAL "[total]"
 
 typedef struct {
 	Accuracy accuracy;
@@ -47,6 +59,10 @@ typedef struct Summary {
 	char *under;       /* The function that it was narrowed to, or NULL. */
 	char *not_found;   /* Says why that function was not found, or is NULL. */
 	char *lost_binary; /* A binary that was rebuilt or is gone, or NULL. */
+	unsigned runs;     /* If it was made from several, its figures are their means. */
+	bool has_only_totals;
+	/* A summary with only totals for each executable's name, or NULL if it was not divided. */
+	GHashTable *executables;
 	uint64_t duration_ns;
 	uint64_t threads;     /* The most that one process had, or 0 if that is not known. */
 	GHashTable *metrics;  /* Of MetricSummary. See summary_metric(). */
@@ -98,7 +114,21 @@ void summary_add_stack(Summary *summary, const Metric *metric, const char *line,
 		       StackPart part);
 void summary_add_lock(Summary *summary, const LockSummary *added);
 
-/* These are in summary-file.c. */
+/* Sets the value in each run of a stack that has been added. It takes over @by_run. */
+void summary_set_runs(Summary *summary, const Metric *metric, const char *line, uint64_t *by_run);
+
+/* Takes over @part. */
+void summary_add_executable(Summary *summary, const char *name, Summary *part);
+
+/* These are in summary-merge.c. */
+
+/* Returns one summary of all the runs in @summaries, which must have the same filters. */
+Summary *summary_merge(const GPtrArray *summaries);
+
+/* Returns a copy without the stacks and the locks. */
+Summary *summary_totals(const Summary *summary);
+
+/* These are in summary-write.c and summary-read.c. */
 
 void summary_write(const Summary *summary, FILE *stream);
 Summary *summary_read(const char *path, GError **error);

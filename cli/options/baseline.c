@@ -35,20 +35,44 @@ static Summary *read_summary(const char *name, const Input *filters, GError **er
 	if (span_rules_define((const char *const *)filters->spans, function) &&
 	    !baseline_check_span(summary, function, error))
 		return NULL;
+	if (function && !summary->under && summary->has_only_totals)
+		return fail_null(error, "%s has only totals, so it must be saved with --under too",
+				 summary->path);
 	if (function && !summary->under)
 		summary_narrow(summary, function);
 	return g_steal_pointer(&summary);
 }
 
-bool baseline_open(const char *path, const char *other_path, const Input *filters,
-		   const char *output, GError **error)
+bool baseline_open(char **paths, const Input *filters, const char *output, GError **error)
 {
-	Input input = { .folders = (char *[]){ (char *)path, NULL }, .symbols = filters->symbols };
-
-	return input_open(&input, other_path, output, error);
+	return input_open(&(Input){ .folders = paths, .symbols = filters->symbols }, NULL, output,
+			  error);
 }
 
-Summary *baseline_load(const char *path, const Input *filters, GError **error)
+static Summary *totals_of(const Profile *profile, const char *path)
+{
+	g_autoptr(Summary) summary = summary_of(profile, path);
+
+	return summary_totals(summary);
+}
+
+static Summary *divide(const Input *input, const Profile *whole, const char *path, GError **error)
+{
+	g_autoptr(Summary) summary = totals_of(whole, path);
+	g_auto(GStrv) names = input_list_executables(whole);
+
+	for (char **name = names; *name; name++) {
+		g_autoptr(Profile) part = input_load_executable(input, whole, *name, error);
+
+		if (!part)
+			return NULL;
+		summary_add_executable(summary, *name, totals_of(part, path));
+	}
+	return g_steal_pointer(&summary);
+}
+
+static Summary *load_run(const char *path, const Input *filters, bool each_executable,
+			 GError **error)
 {
 	Input input = *filters;
 
@@ -62,7 +86,65 @@ Summary *baseline_load(const char *path, const Input *filters, GError **error)
 
 	g_autoptr(Profile) profile = input_load(&input, error);
 
-	return profile ? summary_of(profile, path) : NULL;
+	if (!profile)
+		return NULL;
+	return each_executable ? divide(&input, profile, path, error) : summary_of(profile, path);
+}
+
+Summary *baseline_load(const char *path, const Input *filters, GError **error)
+{
+	return load_run(path, filters, false, error);
+}
+
+/* A metric that only some runs have would be left out without a word. */
+static bool check_same_metrics(const Summary *first, const Summary *other, GError **error)
+{
+	for_each_metric(metric, subjects_compared_metrics()) {
+		bool first_lacks =
+			summary_metric(first, metric)->accuracy.coverage == COVERAGE_NONE;
+
+		if (first_lacks !=
+		    (summary_metric(other, metric)->accuracy.coverage == COVERAGE_NONE))
+			return fail(error, "%s has %s, and %s does not; record all runs alike",
+				    (first_lacks ? other : first)->path, metric->name,
+				    (first_lacks ? first : other)->path);
+	}
+	return true;
+}
+
+Summary *baseline_load_runs(char **paths, const Input *filters, bool each_executable,
+			    GError **error)
+{
+	g_autoptr(GPtrArray) summaries =
+		g_ptr_array_new_with_free_func((GDestroyNotify)summary_free);
+	unsigned runs = 0;
+
+	for (; *paths; paths++) {
+		Summary *summary = load_run(*paths, filters, each_executable, error);
+
+		if (!summary)
+			return NULL;
+		g_ptr_array_add(summaries, summary);
+
+		const Summary *first = summaries->pdata[0];
+
+		if (!summary->executables && (each_executable || first->executables))
+			return fail_null(
+				error,
+				"%s has no figures for each executable; make it with 'weft diff --save=FILE --each-executable'",
+				summary->path);
+		if (summary->executables && !first->executables)
+			return fail_null(
+				error, "%s was saved with --each-executable, so give that here too",
+				summary->path);
+		if (summary != first && (!baseline_check_pair(first, summary, error) ||
+					 !check_same_metrics(first, summary, error)))
+			return NULL;
+		if ((runs += summary->runs) > SUMMARY_RUNS_MAX)
+			return fail_null(error, "a baseline has at most %d runs", SUMMARY_RUNS_MAX);
+	}
+	return summaries->len > 1 ? summary_merge(summaries)
+				  : g_ptr_array_steal_index(summaries, 0);
 }
 
 bool baseline_check_filters(const Summary *baseline, const char *selection, GError **error)

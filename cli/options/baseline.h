@@ -4,12 +4,18 @@
 #include "analysis/compare/summary.h"
 #include "cli/options/input.h"
 
-/* Like input_open(), for one or two sides. @other_path and @output may be NULL. */
-bool baseline_open(const char *path, const char *other_path, const Input *filters,
-		   const char *output, GError **error);
+/* Like input_open(), for the sides or runs in @paths, which ends with NULL. */
+bool baseline_open(char **paths, const Input *filters, const char *output, GError **error);
 
 /* Applies @filters if @path is a trace. The folders in @filters are ignored. */
 Summary *baseline_load(const char *path, const Input *filters, GError **error);
+
+/*
+ * Does the same for several runs, and makes one summary of them. With @each_executable, it has the
+ * totals of each executable in place of the stacks.
+ */
+Summary *baseline_load_runs(char **paths, const Input *filters, bool each_executable,
+			    GError **error);
 
 /* Fails unless @baseline was made with the filters that @selection describes. */
 bool baseline_check_filters(const Summary *baseline, const char *selection, GError **error);

@@ -55,7 +55,7 @@ static const char *const *trace_names(const Input *input)
 	return input->folders ? (const char *const *)input->folders : default_names;
 }
 
-bool input_open(const Input *input, const char *other_trace, const char *output, GError **error)
+bool input_open(const Input *input, char **other_traces, const char *output, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -66,7 +66,8 @@ bool input_open(const Input *input, const char *other_trace, const char *output,
 				   "or name a trace with -i");
 	for (const char *const *name = trace_names(input); *name; name++)
 		g_ptr_array_add(names, (char *)*name);
-	g_ptr_array_add(names, (char *)other_trace);
+	for (; other_traces && *other_traces; other_traces++)
+		g_ptr_array_add(names, *other_traces);
 	g_ptr_array_add(names, NULL);
 	return input_path_open_all((const char *const *)names->pdata,
 				   (const char *const *)input->symbols, output, error);
@@ -265,6 +266,30 @@ Profile *input_load_again(const Input *input, const Profile *whole, Selection se
 	selection.whole = whole;
 	selection.symbols = whole->symbols;
 	return load(input, selection, error);
+}
+
+GStrv input_list_executables(const Profile *profile)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+
+	for_each_item(const Process *, process, profile->processes)
+		g_hash_table_add(names, process_executable_name(process));
+
+	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
+
+	for (const GList *name = sorted; name; name = name->next)
+		g_strv_builder_add(list, name->data);
+	return g_strv_builder_end(list);
+}
+
+Profile *input_load_executable(const Input *input, const Profile *whole, const char *name,
+			       GError **error)
+{
+	Selection selection = whole->selection;
+
+	selection.executable = name;
+	return input_load_again(input, whole, selection, error);
 }
 
 void input_warn_of_losses(const Profile *profile)

@@ -107,10 +107,10 @@ typedef struct {
 } InputFolders;
 
 /*
- * Opens the traces of @input, and also @other_trace and @output unless they are NULL. Root may
+ * Opens the traces of @input, and also @other_traces and @output unless they are NULL. Root may
  * become another user here. A command that passes neither can leave this call to input_locate().
  */
-bool input_open(const Input *input, const char *other_trace, const char *output, GError **error);
+bool input_open(const Input *input, char **other_traces, const char *output, GError **error);
 
 bool input_locate(const Input *input, InputFolders *folders, GError **error);
 void input_folders_clear(InputFolders *folders);
@@ -130,6 +130,13 @@ Profile *input_load(const Input *input, GError **error);
  */
 Profile *input_load_again(const Input *input, const Profile *whole, Selection selection,
 			  GError **error);
+
+/* Returns the sorted names of the profile's executables. */
+GStrv input_list_executables(const Profile *profile);
+
+/* Like input_load_again(), for the part of @whole that is one executable's. */
+Profile *input_load_executable(const Input *input, const Profile *whole, const char *name,
+			       GError **error);
 
 /* Prints the notes about missing data on standard error, for formats that cannot hold them. */
 void input_warn_of_losses(const Profile *profile);

@@ -1,4 +1,4 @@
-/* The metrics of the lock subject: the time that threads waited, and the number of their waits. */
+/* The metrics of the lock subject: the time and the number of waits, and the time held. */
 #include "analysis/activity/activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
 
@@ -162,3 +162,38 @@ DEFINE_METRIC(other_wait_count_metric, OF_OTHER_WAITS,
 	.compare_only = true,
 	.visit = visit_waiters);
 /* clang-format on */
+
+static Accuracy hold_accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
+{
+	return (Accuracy){
+		.coverage = lock_profile(profile)->has_all_locks ? COVERAGE_EXACT : COVERAGE_NONE,
+		.why_too_low =
+			profile->selection.thread ? "holds are not recorded by thread" : NULL,
+	};
+}
+
+/* A holder that is preempted makes a few holds very long, which hardly moves the median. */
+static void visit_typical_holds(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
+				CostVisitor *visit, void *data)
+{
+	for_each_item(const LockRow *, row, lock_profile(profile)->locks) {
+		for_each_item(const SiteRow *, site, row->sites) {
+			const Histogram *holds = &site->tally.holds;
+			uint64_t ns = holds->count * histogram_percentile(holds, 50);
+
+			if (ns)
+				visit(site->stack, (Estimate){ ns, 0 }, data);
+		}
+	}
+}
+
+const Metric typical_hold_time_metric = {
+	.name = "typical-hold-time",
+	.unit = UNIT_NS,
+	.meaning = "the median hold times the number of holds, by the place that locks",
+	.how_to_record = "record with --locks=all",
+	.subject = &lock_subject,
+	.compare_only = true,
+	.accuracy = hold_accuracy,
+	.visit = visit_typical_holds,
+};

@@ -184,7 +184,7 @@ typedef struct {
 
 extern const Subject lock_subject;
 extern const Metric lock_wait_metric, lock_blame_metric, lock_wait_count_metric, other_wait_metric,
-	other_blame_metric, other_wait_count_metric;
+	other_blame_metric, other_wait_count_metric, typical_hold_time_metric;
 
 /* Every profile has one, even if locks were not recorded. */
 static inline LockProfile *lock_profile(const Profile *profile)

@@ -157,10 +157,10 @@ static void add_last_notes(Profile *profile)
 const Subject lock_subject = {
 	.name = "locks",
 	.title = "Locks",
-	.metrics =
-		(const Metric *const[]){ &lock_wait_metric, &lock_blame_metric, &other_wait_metric,
-					 &other_blame_metric, &lock_wait_count_metric,
-					 &other_wait_count_metric, NULL },
+	.metrics = (const Metric *const[]){ &lock_wait_metric, &lock_blame_metric,
+					    &other_wait_metric, &other_blame_metric,
+					    &lock_wait_count_metric, &other_wait_count_metric,
+					    &typical_hold_time_metric, NULL },
 	.reports = (const Report *const[]){ &lock_report, &deadlock_report, NULL },
 	.panes = lock_panes,
 	.own_notes =
