@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*memory*|*heap*|*calls*|*patches*|*cpu*|*threads*|*path*|*spans*]
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*memory*|*heap*|*calls*|*patches*|*cpu*|*threads*|*path*|*spans*|*hosts*]
 
 # DESCRIPTION
 
@@ -49,6 +49,10 @@ command that shows more.
 	Shows the count, median, p99 and maximum of each span of *--span*, and of each ROS 2 callback.
 	It explains the slowest, and says what they have that the usual ones lack. With no span, it
 	lists the application's events.
+
+*hosts*
+	Compares the hosts by rate and by the length of their holds, and says what an outlier does
+	differently.
 
 *threads*
 	Splits each pool's time into running, runnable, blocked, idle and unexplained, and shows the

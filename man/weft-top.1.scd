@@ -68,6 +68,9 @@ These are as for *weft-record*(1).
 *--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
 	For a program.
 
+*--label*=_KEY_=_VALUE_
+	For a program: label its recording.
+
 *--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_
 	For a program: keep only recent events.
 

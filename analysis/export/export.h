@@ -38,7 +38,7 @@ typedef struct {
 
 void export_pprof(const Profile *profile, const PprofOptions *options, FILE *stream);
 
-/* Writes the table that compares the hosts, unless there is only one. */
+/* Writes the table of each host's totals, unless there is only one. */
 void text_print_hosts(const TextWriter *out, const Profile *profile, const Report *report);
 
 /* Lists the groups that the recordings form, for the user to choose from. */

@@ -5,6 +5,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/screen.h"
 #include "analysis/profile/wall-clock.h"
+#include "analysis/subjects/hosts/hosts-profile.h"
 #include "analysis/subjects/spans/spans-profile.h"
 #include "analysis/trace/folder.h"
 #include "analysis/writer/plain-text.h"
@@ -132,6 +133,8 @@ void export_text(const Profile *profile, const Report *report, const TextOptions
 	if (report)
 		report->write_text(&out, profile);
 	for_each_subject(subject, profile->subjects) {
+		if (subject == &hosts_subject && !hosts_profile(profile))
+			continue;
 		if (!report && subject->reports &&
 		    (subject != &spans_subject || spans_profile(profile)->events->len) &&
 		    (!profile->selection.under || subject->reports[0]->honours_under))

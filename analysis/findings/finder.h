@@ -75,6 +75,7 @@ static inline ThreadState step_state(const PathStep *step)
 
 /* Each of these is in a file of its own, and adds the findings of one kind. */
 void find_deadlocks(Finder *finder);
+void find_odd_hosts(Finder *finder);
 void find_contention(Finder *finder);
 void find_spinning(Finder *finder);
 void find_cpu_shortage(Finder *finder);

@@ -156,11 +156,19 @@ static const char *judge(const Finder *finder)
 			   finder_duration(finder, finder->least_ns));
 }
 
+/* The other findings are about all hosts together, so one that is odd comes before them. */
+static bool is_urgent(const Finding *finding)
+{
+	return finding->effect == EFFECT_HANG || g_str_equal(finding->code, "odd-host");
+}
+
 static int compare_findings(const void *first, const void *second)
 {
 	const Finding *a = *(Finding *const *)first;
 	const Finding *b = *(Finding *const *)second;
 
+	if (is_urgent(a) != is_urgent(b))
+		return is_urgent(a) ? -1 : 1;
 	if (a->effect != b->effect)
 		return a->effect < b->effect ? -1 : 1;
 	return (a->amount < b->amount) - (a->amount > b->amount);
@@ -206,6 +214,7 @@ Findings *findings_new(const Profile *profile)
 			"The main thread only waits, so the findings are about the other threads' work.";
 
 	find_deadlocks(&finder);
+	find_odd_hosts(&finder);
 	find_contention(&finder);
 	find_spinning(&finder);
 	find_cpu_shortage(&finder);

@@ -5,6 +5,7 @@
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/hosts/hosts-profile.h"
 #include "analysis/subjects/locks/holder-activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/subjects/memory/memory-profile.h"
@@ -36,6 +37,7 @@ const Subject *const all_subjects[] = {
 	&path_subject,
 	&spans_subject,
 	&attach_subject,
+	&hosts_subject,
 	&timeline_subject,
 	NULL,
 };

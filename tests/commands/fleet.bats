@@ -153,3 +153,26 @@ after() {
 		assert_line --regexp " $total(\.0)?ns .*: $host\$"
 	done <totals
 }
+
+@test "the sick host is the outlier, although the busy one waits longer" {
+	assert_equal "$(query '.hosts | max_by(.totals["lock-wait"]).host' --label service=shop)" busy
+	assert_equal "$(query '[.host_comparison.hosts[] | select(.outlier) | .host,
+		(.differences[0] | .figure, .lock, own.function, .value / .usual > 8)]' --label service=shop)" \
+		'["sick","hold","log_lock","write_log",true]'
+
+	run -0 weft report hosts --label service=shop
+	assert_line --regexp '^sick +yes '
+	assert_line --regexp '^OUTLIER +sick holds log_lock [0-9]+ times as long as the other hosts$'
+	assert_line --regexp '^FOR EACH second of CPU +cpu +lock-wait'
+	assert_line --regexp 'on host +sick +median .* of 8 holds, .*sleep'
+	run -0 weft report --label service=shop
+	assert_line --regexp '^1 .* sick holds log_lock'
+}
+
+@test "equal hosts under unequal load get no mark" {
+	run -0 weft report hosts --label service=shop -i weft.trace/web1 -i weft.trace/web2 -i weft.trace/busy
+	assert_line --index 0 --partial '3 hosts'
+	assert_line --regexp '^OUTLIERS +none'
+	assert_line --regexp 'on host +busy +median'
+	refute_output --partial outlier
+}

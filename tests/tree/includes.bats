@@ -50,6 +50,7 @@ LAYERS='
 	analysis/subjects/threads
 	analysis/subjects/path
 	analysis/subjects/*
+	analysis/subjects/hosts
 	analysis/subjects analysis/bypass
 	analysis/findings
 	analysis/load
