@@ -4,6 +4,7 @@
 #include "os/notice.h"
 #include "os/pidfd.h"
 #include "os/proc.h"
+#include "weft/attach.h"
 
 #define CHECK_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -24,6 +25,10 @@
 	"a program needs LD_PRELOAD and " HANDOVER_VARIABLE " in its environment, and cannot " \
 	"be static, setuid, sandboxed, or in a new root or network namespace"
 
+#define ADVICE_ATTACHED                                                                               \
+	"after an attach, weft follows only exec and posix_spawn, into a dynamically linked program " \
+	"that can read weft's library and is not setuid or sandboxed; try -p with its pid"
+
 /* The latest launch under one pid, and the latest confirmation. */
 struct launch {
 	pid_t pid; /* 0 if the pid is unknown, or is in another namespace. */
@@ -42,6 +47,7 @@ static struct {
 	GHashTable *launches;
 	GHashTable *printed; /* The advice and the program's name of each notice so far. */
 	uint64_t next_check;
+	bool is_attached; /* The recording began in a running process. */
 
 	/* The untraced programs that have been removed from the launches. */
 	unsigned ended;
@@ -137,6 +143,7 @@ void untraced_note_new_image(const struct new_image *new_image)
 {
 	const struct image_identity *identity = &new_image->identity;
 
+	untraced.is_attached |= new_image->arena && new_image->arena->is_attached;
 	confirm(new_image->pid, identity->started);
 	confirm(identity->pid, identity->started);
 	confirm(-(uint32_t)identity->parent, identity->started);
@@ -157,7 +164,8 @@ static bool has_lost_variables(pid_t pid)
 
 		has_preload |= g_str_has_prefix(variable, "LD_PRELOAD=") &&
 			       strstr(variable, "libweft-record");
-		has_handover |= g_str_has_prefix(variable, HANDOVER_VARIABLE "=");
+		has_handover |= g_str_has_prefix(variable, HANDOVER_VARIABLE "=") ||
+				g_str_has_prefix(variable, ATTACH_VARIABLE "=");
 	}
 	return !has_preload || !has_handover;
 }
@@ -178,9 +186,10 @@ static bool examine(struct launch *launch, uint64_t age_ns, bool last)
 	if (visible && strstr(maps, "memfd:weft-arena") && !last)
 		return false;
 	if (visible && has_lost_variables(launch->pid))
-		launch->advice = g_strdup(ADVICE_ENVIRONMENT);
+		launch->advice =
+			g_strdup(untraced.is_attached ? ADVICE_ATTACHED : ADVICE_ENVIRONMENT);
 	else if (last || age_ns > (ended ? ENDED_TIMEOUT_NS : LOADING_TIMEOUT_NS))
-		launch->advice = g_strdup(ADVICE_UNKNOWN);
+		launch->advice = g_strdup(untraced.is_attached ? ADVICE_ATTACHED : ADVICE_UNKNOWN);
 	return visible;
 }
 

@@ -610,6 +610,14 @@ may be earlier than the last watermark. The threads of weft and of liblttng-ust 
 		refuses a look at its threads. 3 sandbox: they cannot read their own last counters. 4 no
 		collector: nothing looks at the drop-in from outside.
 
+*weft:attached*
+	The process was already running when the image began. Repeated in each epoch. A lock wait that
+	began earlier is found from outside, and starts when it is first seen. It has no hand-off, and
+	becomes a new wait if the lock's holder changes.
+
+	_outside_ (u8)
+		1 if nothing was loaded into the process, so that all of its events are samples.
+
 *weft:cpu_limits*
 	Emitted in each epoch, and when it changes.
 

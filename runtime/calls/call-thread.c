@@ -1,6 +1,8 @@
 /* Allocates a thread's call state, and updates it after a fork, an unload or a change of mode. */
 #include "runtime/calls/call-thread.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -12,6 +14,7 @@
 
 static struct call_frame no_frame = { .edge = &call_thread_none.base_edge };
 static struct call_thread *by_slot[ARENA_THREADS];
+static struct call_thread *all_mapped;
 
 struct call_thread call_thread_none = { .top = &no_frame };
 
@@ -56,6 +59,9 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 {
 	thread->slot = slot;
 	thread->image = weft_process.image;
+	thread->pid = weft_runtime.identity.pid;
+	/* After a fork that glibc did not make, its id of the thread is wrong. */
+	thread->tid = weft_runtime.attached_image && !weft_runtime.sandboxed ? gettid() : 0;
 	thread->chunk = NULL;
 	thread->base_edge.tally = &slot->calls.outside;
 	by_slot[slot - weft_runtime.arena->threads] = thread;
@@ -65,7 +71,7 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 static bool reset(struct call_thread *thread, struct arena_thread *slot)
 {
 	memset(&thread->version, 0,
-	       offsetof(struct call_thread, deferred) - offsetof(struct call_thread, version));
+	       offsetof(struct call_thread, next_mapped) - offsetof(struct call_thread, version));
 	thread->is_changing = true;
 	thread->pool = &thread->first_pool;
 	thread->pool_used = sizeof *thread + DEFERRED_HOOKS_MAX * sizeof *thread->deferred;
@@ -80,7 +86,36 @@ static struct call_thread *reuse_or_map(const struct arena_thread *slot)
 
 	if (thread && thread->image == weft_process.image)
 		return thread;
-	return (struct call_thread *)map_pool(FIRST_POOL_SIZE);
+	thread = (struct call_thread *)map_pool(FIRST_POOL_SIZE);
+	if (!thread)
+		return NULL;
+	do
+		thread->next_mapped = CMM_LOAD_SHARED(all_mapped);
+	while (uatomic_cmpxchg(&all_mapped, thread->next_mapped, thread) != thread->next_mapped);
+	return thread;
+}
+
+/* State from before a fork has the parent's ids, and may be that of the thread that forked. */
+static bool has_exited(const struct call_thread *thread)
+{
+	return thread->tid && thread->pid == getpid() && tgkill(thread->pid, thread->tid, 0) != 0 &&
+	       errno == ESRCH;
+}
+
+void call_thread_free_unused(void)
+{
+	process_clear(by_slot, sizeof by_slot);
+	for (struct call_thread **link = &all_mapped, *thread; (thread = *link);) {
+		if (!has_exited(thread)) {
+			link = &thread->next_mapped;
+			continue;
+		}
+		*link = thread->next_mapped;
+		for (struct call_pool *pool = &thread->first_pool, *next; pool; pool = next) {
+			next = pool->next;
+			munmap(pool, pool->size);
+		}
+	}
 }
 
 /* Gives the running functions their paths in a new arena, or their tallies for a new mode. */

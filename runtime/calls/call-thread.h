@@ -100,6 +100,9 @@ struct call_thread {
 	struct call_stack *free_stacks;
 	struct call_stack **parked; /* Hashed by the page of their top frames. NULL at first. */
 	struct call_edge base_edge;
+	int32_t pid; /* These two name the thread that used it last. */
+	int32_t tid;
+	struct call_thread *next_mapped;
 	struct deferred_hook deferred[]; /* DEFERRED_HOOKS_MAX of them. */
 };
 
@@ -194,6 +197,9 @@ struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mo
 
 /* Returns zeroed memory that is aligned to a cache line, or NULL. */
 void *call_thread_allocate(struct call_thread *thread, size_t size);
+
+/* Call this before an attach. It frees the state of threads that have exited since the last. */
+void call_thread_free_unused(void);
 
 /* call-edges.c */
 

@@ -54,7 +54,6 @@ void process_begin_image(void)
 	struct arena *arena = weft_runtime.arena;
 
 	weft_runtime.image_began = process_now();
-	arena->is_attached = process_is_attaching();
 	stack_table_begin_image();
 	arena->executable = module_table_find((uintptr_t)_r_debug.r_map->l_ld);
 	weft_runtime.hooks->begin_image();

@@ -167,6 +167,7 @@ struct arena *handover_new_arena(const struct handover_collector *collector)
 		return NULL;
 	}
 	arena->magic = ARENA_STARTING;
+	arena->is_attached = process_is_attaching();
 	process_identify();
 	if (!greet(collector, memory)) {
 		munmap(arena, sizeof(struct arena));

@@ -3,6 +3,7 @@
 #include "runtime/blocking/blocking.h"
 #include "runtime/bypass/bypass-table.h"
 #include "runtime/bypass/bypass.h"
+#include "runtime/calls/call-thread.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/heap/heap.h"
@@ -56,6 +57,7 @@ void runtime_forget(void)
 	weft_module_unload_end();
 	process_forget_arena();
 	heap_forget();
+	call_thread_free_unused();
 	lock_table_forget();
 	lock_fork_forget();
 	file_table_forget();

@@ -100,7 +100,8 @@ void weft_life_cancel(const struct thread_birth *birth)
 
 void weft_life_begin(const struct thread_birth *birth)
 {
-	if (!birth->image)
+	/* weft may have detached since the thread was created. */
+	if (!birth->image || birth->image != CMM_LOAD_SHARED(weft_process.image))
 		return;
 
 	int saved_errno = errno;

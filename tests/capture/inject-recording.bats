@@ -161,8 +161,29 @@ assert_in_each() {
 	assert_in again 'lock("new_lock") | .waits == 1 and held_by == ["hold_new_lock"]'
 }
 
+@test "a program that cannot take weft's library starts as it would have, and is named" {
+	echo 'extern char **environ; int main(void) { return environ[0] != 0; }' >bare.c
+	${CC:-gcc} -static bare.c -o static
+	gcc -fsanitize=address bare.c -o sanitized
+	printf '#!%s\n' "$PWD/static" >script
+	chmod +x script
+	in_background sh -c 'touch ready; until test -e go; do sleep 0.02; done
+		for name in static sanitized script; do env -i "./$name" || exit; done' 2>errors
+	CASES=("$PID")
+	wait_until test -e ready
+	attach
+
+	touch go
+
+	assert_exits "${CASES[0]}" 0
+	wait_until has_ended "$RECORDER"
+	assert_equal "$(<errors)" ''
+	assert_regex "$(<messages)" 'is not recorded.*after an attach'
+	assert_note not-traced static
+}
+
 @test "300 attaches and detaches among busy threads leave no memory, timer or descriptor" {
-	build reattach -I"$TESTS/../include"
+	build reattach -finstrument-functions -I"$TESTS/../include"
 
 	# With one heap, glibc's own mappings do not vary.
 	run -0 weft record -- sh -c 'MALLOC_ARENA_MAX=1 env -u LD_PRELOAD "$0" "$LD_PRELOAD" "$WEFT_RECORDING" 300' \

@@ -61,7 +61,7 @@ has_waits() {
 
 	await_waits 4
 	detach
-	assert_report '.deadlocks == [] and (lock("accounts") | any(.holders[].threads[]; .name == "keeper"))'
+	assert_report '.deadlocks == [] and (lock("accounts") | any(.holders[].threads[]; .name == "rival"))'
 }
 
 @test "a cycle through a reader from before cannot be seen, and is not ruled out" {

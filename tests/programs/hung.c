@@ -1,6 +1,5 @@
 /* Each case makes the file "ready" once its threads are blocked, and weft then attaches. */
 #define _GNU_SOURCE
-#include <semaphore.h>
 #include <signal.h>
 
 #include "cases.h"
@@ -16,15 +15,15 @@ static pthread_barrier_t both;
 static pthread_t first_thread;
 
 /* Defines a thread that takes one lock, and wants another once its partner has that. */
-#define CROSSING(name, take, want)              \
-	static KEEP void *name(void *unused)    \
-	{                                       \
-		name_thread(#name);             \
-		take;                           \
-		pthread_barrier_wait(&both);    \
-		want;                           \
-		KEEP_FRAME();                   \
-		return unused;                  \
+#define CROSSING(name, take, want)           \
+	static KEEP void *name(void *unused) \
+	{                                    \
+		name_thread(#name);          \
+		take;                        \
+		pthread_barrier_wait(&both); \
+		want;                        \
+		KEEP_FRAME();                \
+		return unused;               \
 	}
 
 CROSSING(transfer, pthread_mutex_lock(&accounts), pthread_mutex_lock(&journal))
@@ -112,39 +111,32 @@ static void in_handlers(void)
 	raise(SIGUSR1);
 }
 
-static sem_t taken;
-
-static void *take_and_keep(void *lock)
-{
-	name_thread("keeper");
-	pthread_mutex_lock(lock);
-	sem_post(&taken);
-	pause();
-	return NULL;
-}
+static pthread_mutex_t *volatile winners_lock;
 
 static void *hold_and_want(void *lock)
 {
-	pthread_mutex_lock(&journal);
+	name_thread("rival");
 	pthread_mutex_lock(lock);
+	pthread_mutex_lock(&accounts);
+	winners_lock = lock;
+	while (pause())
+		;
 	return NULL;
 }
 
-/* After "go", the first holder wants a lock of its former waiter. That is no deadlock. */
+/* After "go", one of two waiters gets the lock, and its first holder waits for the other. */
 static void passed_on(void)
 {
-	sem_init(&taken, 0, 0);
 	pthread_mutex_lock(&accounts);
-	start_blocked(take_and_keep, &accounts);
-	start(hold_and_want, &accounts);
+	start(hold_and_want, &journal);
+	start(hold_and_want, &gate);
 	await_sleepers(&accounts, 2);
 	touch("ready");
 	await_file("go");
 	pthread_mutex_unlock(&accounts);
-	while (sem_wait(&taken) != 0)
-		;
-	unlink("go");
-	pthread_mutex_lock(&journal);
+	while (!winners_lock)
+		sleep_ms(1);
+	pthread_mutex_lock(winners_lock == &gate ? &journal : &gate);
 }
 
 int main(int argc, char **argv)

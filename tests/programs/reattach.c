@@ -1,7 +1,8 @@
 /*
  * Attaches to itself and detaches as often as its last argument says, while its threads lock,
- * allocate, and come and go. It fails if a result is wrong, or if the rounds leave anything
- * behind. The other arguments are the library and a value of HANDOVER_VARIABLE.
+ * allocate, make instrumented calls, and come and go. It fails if a result is wrong, or if the
+ * rounds leave anything behind. The other arguments are the library and a value of
+ * HANDOVER_VARIABLE.
  */
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -75,22 +76,6 @@ static bool has_timers(void)
 	return found;
 }
 
-static struct footprint measure(void)
-{
-	pthread_rwlock_wrlock(&running);
-
-	struct footprint found = { read_status("VmSize:"),
-				   read_status("RssAnon:") + read_status("RssShmem:"), 0 };
-	DIR *folder = opendir("/proc/self/fd");
-
-	while (readdir(folder))
-		found.descriptors++;
-	closedir(folder);
-	CHECK(!has_timers());
-	pthread_rwlock_unlock(&running);
-	return found;
-}
-
 static void repeat(AttachFunction *attach, struct attach_request *request, long rounds)
 {
 	for (long i = 0; i < 2 * rounds; i++) {
@@ -102,6 +87,24 @@ static void repeat(AttachFunction *attach, struct attach_request *request, long 
 		CHECK(error == 0);
 		usleep(i * 7919 % 2000);
 	}
+}
+
+static struct footprint measure(AttachFunction *attach, struct attach_request *request)
+{
+	pthread_rwlock_wrlock(&running);
+	/* What the threads that have exited leave behind is freed at the next attach. */
+	repeat(attach, request, 1);
+
+	struct footprint found = { read_status("VmSize:"),
+				   read_status("RssAnon:") + read_status("RssShmem:"), 0 };
+	DIR *folder = opendir("/proc/self/fd");
+
+	while (readdir(folder))
+		found.descriptors++;
+	closedir(folder);
+	CHECK(!has_timers());
+	pthread_rwlock_unlock(&running);
+	return found;
 }
 
 int main(int argc, char **argv)
@@ -122,11 +125,11 @@ int main(int argc, char **argv)
 
 	repeat(attach, &request, WARM_UP_ROUNDS);
 
-	struct footprint before = measure();
+	struct footprint before = measure(attach, &request);
 
 	repeat(attach, &request, strtol(argv[3], NULL, 10) - WARM_UP_ROUNDS);
 
-	struct footprint after = measure();
+	struct footprint after = measure(attach, &request);
 
 	printf("mapped %ld KiB more, resident %ld KiB more\n", after.mapped_kib - before.mapped_kib,
 	       after.resident_kib - before.resident_kib);
