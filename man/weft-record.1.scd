@@ -264,6 +264,9 @@ The program's environment gains:
 *ASAN_OPTIONS*
 	An entry that lets AddressSanitizer start after another library.
 
+A process that weft has attached to gains none of these. The programs that it starts get
+*LD_PRELOAD* and *WEFT_ATTACHED*, which the library removes again before they run.
+
 # FILES
 
 _DIR/.weft-recording_
