@@ -94,7 +94,7 @@ static bool check_file(int file, unsigned depth)
 		ElfW(Ehdr) header;
 		char line[FIRST_LINE_SIZE];
 	} start;
-	struct stat status;
+	struct stat status = { 0 };
 
 	if (machine_system_call(SYS_fstat, file, (uintptr_t)&status, 0, 0) != 0 ||
 	    status.st_mode & (S_ISUID | S_ISGID) || !read_at(file, &start, sizeof start, 0))
@@ -114,7 +114,7 @@ static bool check_file(int file, unsigned depth)
 
 static bool is_executable(int folder, const char *path)
 {
-	struct stat status;
+	struct stat status = { 0 };
 
 	return machine_system_call(SYS_newfstatat, folder, (uintptr_t)path, (uintptr_t)&status,
 				   0) == 0 &&

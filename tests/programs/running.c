@@ -44,7 +44,8 @@ static struct plugin load(const char *name, int flags)
 	void *handle = dlopen(path, RTLD_LAZY | flags);
 
 	CHECK(handle);
-	return (struct plugin){ handle, dlsym(handle, "plugin_allocate"), dlsym(handle, "plugin_free") };
+	return (struct plugin){ handle, dlsym(handle, "plugin_allocate"),
+				dlsym(handle, "plugin_free") };
 }
 
 static KEEP void use(void *block)
@@ -52,15 +53,15 @@ static KEEP void use(void *block)
 	CHECK(block);
 }
 
-#define REPEAT(name, allocation, release)             \
-	static KEEP void name(void)                   \
-	{                                             \
-		for (int i = 0; i < BLOCKS; i++) {    \
-			void *block = (allocation);   \
-                                                      \
-			use(block);                   \
-			release(block);               \
-		}                                     \
+#define REPEAT(name, allocation, release)           \
+	static KEEP void name(void)                 \
+	{                                           \
+		for (int i = 0; i < BLOCKS; i++) {  \
+			void *block = (allocation); \
+                                                    \
+			use(block);                 \
+			release(block);             \
+		}                                   \
 	}
 
 static struct plugin late;
