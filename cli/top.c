@@ -70,7 +70,22 @@ static gboolean forward_flag(const char *flag, const char *value, void *data, GE
 	if (!setting)
 		given.only_for_program = g_strdup(flag);
 	given.has_settings |= setting != NULL;
-	return !setting || ((GOptionArgFunc)setting->arg_data)(flag, value, data, error);
+	return !setting || setting->arg != G_OPTION_ARG_CALLBACK ||
+	       ((GOptionArgFunc)setting->arg_data)(flag, value, data, error);
+}
+
+/* An option that may be repeated is parsed as usual, and its values are forwarded afterwards. */
+static void forward_lists(const GOptionEntry *entries)
+{
+	for (; entries->long_name; entries++) {
+		g_autofree char *flag = g_strconcat("--", entries->long_name, NULL);
+		char **values = entries->arg == G_OPTION_ARG_FILENAME_ARRAY
+					? *(char ***)entries->arg_data
+					: NULL;
+
+		for (; values && *values; values++)
+			forward_flag(flag, *values, NULL, NULL);
+	}
 }
 
 /* Leaves out --url and --session, because the view reaches a recording through its folder. */
@@ -81,9 +96,11 @@ static GOptionEntry *copy_for_forwarding(const GOptionEntry *entries)
 	for (; entries->long_name; entries++) {
 		GOptionEntry copy = *entries;
 
-		copy.flags |= G_OPTION_FLAG_FILENAME;
-		copy.arg = G_OPTION_ARG_CALLBACK;
-		copy.arg_data = forward_flag;
+		if (copy.arg != G_OPTION_ARG_FILENAME_ARRAY) {
+			copy.flags |= G_OPTION_FLAG_FILENAME;
+			copy.arg = G_OPTION_ARG_CALLBACK;
+			copy.arg_data = forward_flag;
+		}
 		if (!g_str_equal(copy.long_name, "url") && !g_str_equal(copy.long_name, "session"))
 			g_array_append_val(copies, copy);
 	}
@@ -110,8 +127,11 @@ static GStrv parse(char **argv, GError **error)
 		.last_options = destinations,
 		.choices = settings_choices,
 	};
+	GStrv command = arguments_parse(argv, &help, options, error);
 
-	return arguments_parse(argv, &help, options, error);
+	forward_lists(settings);
+	forward_lists(destinations);
+	return command;
 }
 
 static bool choose_times(WatchTarget *watch, GError **error)

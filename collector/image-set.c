@@ -1,6 +1,8 @@
 #include "collector/image-set.h"
+#include "collector/patch-notes.h"
 #include "collector/relay.h"
 #include "collector/stalls.h"
+#include "collector/triggers.h"
 #include "collector/untraced.h"
 #include "collector/waker-table.h"
 #include "probes/drain/blocking-drain.h"
@@ -89,6 +91,10 @@ struct image *image_set_add(const struct new_image *new_image)
 	image->jit_names =
 		jit_names_new(drain, image->monitored, new_image->pid, new_image->identity.pid);
 	blocking_drain_use_wakers(drain, waker_table_get());
+	drain_emit_patches(drain, patch_notes_take);
+	if (patch_notes_has_call_limits())
+		drain_watch_long_calls(drain, (struct call_watcher){ patch_notes_call_limit,
+								     triggers_note_long_call });
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, image_set.plan->wait_limit_ns, note_long_wait, image);
 	return image;
@@ -168,11 +174,17 @@ void image_end(struct image *image, enum end_reason reason)
 
 static void finish_image(struct image *image)
 {
+	static gint64 next_repeat_us;
 	const Plan *plan = image_set.plan;
 
 	/* A piece shows an image only from an epoch on, and the image's latest may be gone. */
 	if (plan->flight_bytes || (plan->disk_bytes && plan->rotate_bytes < SMALL_CHUNK_SIZE))
 		drain_request_epoch(image->drain);
+	/* The snapshot of a crash comes too late for any drain to repeat what was patched. */
+	if (plan->flight_bytes && g_get_monotonic_time() >= next_repeat_us) {
+		next_repeat_us = g_get_monotonic_time() + G_USEC_PER_SEC;
+		patch_notes_repeat();
+	}
 	before_pass(image, true);
 	drain_finish(image->drain, image->end_reason, image->ended_ticks);
 	CMM_STORE_SHARED(image->arena->detached, 1);

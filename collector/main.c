@@ -196,6 +196,8 @@ static void handle_message(void)
 		process_table_signal(number);
 	} else if (message.kind == MESSAGE_LISTEN) {
 		listen_near(number);
+	} else if (message.kind == MESSAGE_PREPARE) {
+		patch_service_prepare(number, CHANNEL);
 	} else if (message.kind == MESSAGE_WATCH) {
 		watch_from_outside(number);
 	} else {

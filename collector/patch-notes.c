@@ -24,7 +24,9 @@ static struct {
 	GHashTable *outcomes;
 	GPtrArray *notes;
 	unsigned taken;
+	unsigned connections;
 	gint64 warn_at_us; /* 0 until a process has been served. */
+	bool has_warned;
 } state;
 
 _Static_assert(PATCH_OUTCOME_COUNT <= 32, "a uint32_t has a bit for each");
@@ -117,7 +119,7 @@ void patch_notes_add_plan(const ModulePlan *plan)
 		add_matches(plan);
 }
 
-/* @counts has the number of new notes for each outcome. */
+/* Warns of what is left out. @counts has the number of new notes for each outcome. */
 static void announce(const ModulePlan *plan, const unsigned *counts)
 {
 	g_autofree char *file = g_path_get_basename(plan->path);
@@ -134,12 +136,10 @@ static void announce(const ModulePlan *plan, const unsigned *counts)
 	if (inlined)
 		g_string_append_printf(text, "; %u %s inlined copies, which are not traced",
 				       inlined, inlined == 1 ? "has" : "have");
-	if (skipped || inlined)
-		g_string_append(text, " ('weft report patches' lists them)");
 	if (counts[PATCH_UNREADABLE])
 		notice_print("cannot read %s, so none of its functions is traced", name);
-	else if (traced || skipped || inlined)
-		notice_print("%s", text->str);
+	else if (skipped || inlined)
+		notice_print("%s ('weft report patches' lists them)", text->str);
 }
 
 static void add_note(const struct patch_note *note, uint32_t *outcomes, unsigned *counts)
@@ -170,12 +170,19 @@ void patch_notes_add_outcomes(const ModulePlan *plan, GHashTable *failures)
 	announce(plan, counts);
 }
 
+void patch_notes_begin_connection(void)
+{
+	LOCK_STATE();
+
+	state.connections++;
+}
+
 void patch_notes_end_connection(void)
 {
 	LOCK_STATE();
 
-	if (!state.warn_at_us)
-		state.warn_at_us = g_get_monotonic_time() + WARNING_DELAY_US;
+	state.connections--;
+	state.warn_at_us = g_get_monotonic_time() + WARNING_DELAY_US;
 }
 
 const struct patch_note *patch_notes_take(void)
@@ -229,9 +236,10 @@ void patch_notes_check(void)
 {
 	LOCK_STATE();
 
-	if (!state.warn_at_us || g_get_monotonic_time() < state.warn_at_us)
+	if (state.has_warned || state.connections || !state.warn_at_us ||
+	    g_get_monotonic_time() < state.warn_at_us)
 		return;
-	state.warn_at_us = G_MAXINT64;
+	state.has_warned = true;
 
 	g_autofree char *text = describe_unmatched(" so far");
 

@@ -18,7 +18,8 @@ void patch_notes_add_plan(const ModulePlan *plan);
 /* @failures maps the number of each entry that one process could not apply to the outcome. */
 void patch_notes_add_outcomes(const ModulePlan *plan, GHashTable *failures);
 
-/* A process has asked about all the modules that it has so far. */
+/* Between these two, a process asks about the modules that it has loaded. */
+void patch_notes_begin_connection(void);
 void patch_notes_end_connection(void);
 
 /* A callback for drain_emit_patches(). It returns each note once. */

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "os/descriptor.h"
+#include "privileges/safe-path.h"
 #include "session/binary-saver.h"
 
 /* The program waits meanwhile. A planner takes about a second for 20 MB of code. */
@@ -19,7 +20,8 @@ static struct {
 	char **options;
 	GMutex lock;
 	GCond has_changed;
-	GHashTable *by_file; /* A plan is NULL here while it is being made. */
+	GHashTable *by_file; /* A plan is NULL here while it is being made. It has no path. */
+	GHashTable *by_path; /* A copy for each path that leads to the file. */
 } plans;
 
 void patch_plans_init(char **options)
@@ -30,6 +32,7 @@ void patch_plans_init(char **options)
 	plans.planner = g_build_filename(folder, PLANNER_NAME, NULL);
 	plans.options = options;
 	plans.by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	plans.by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 static bool start_planner(const PlanClient *client, const char *path, bool is_executable, int file,
@@ -109,16 +112,15 @@ static int make_sealed_file(const void *bytes, size_t size)
 	return file;
 }
 
-static ModulePlan *make_plan(const PlanClient *client, const char *path, bool is_executable,
-			     int file)
+static ModulePlan *make_plan(const PlanClient *client, bool is_executable, int file)
 {
-	g_autoptr(GVariant) result =
-		file < 0 ? NULL : run_planner(client, path, is_executable, file);
+	g_autofree char *link = safe_path_of(file);
+	g_autofree char *path = file < 0 ? NULL : g_file_read_link(link, NULL);
+	g_autoptr(GVariant) result = path ? run_planner(client, path, is_executable, file) : NULL;
 	g_autoptr(GVariant) bytes = result ? g_variant_get_child_value(result, 0) : NULL;
 	size_t size = bytes ? g_variant_get_size(bytes) : 0;
 	ModulePlan *plan = g_new0(ModulePlan, 1);
 
-	plan->path = g_strdup(path);
 	plan->file = size ? make_sealed_file(g_variant_get_data(bytes), size) : -1;
 	if (result && (!size || plan->file >= 0))
 		g_variant_get(result, "(*@*@au@as)", NULL, &plan->notes, &plan->matched,
@@ -144,6 +146,20 @@ static ModulePlan *await_or_claim(const PlanClient *client, const char *key)
 	return plan;
 }
 
+static const ModulePlan *copy_for_path(const ModulePlan *plan, const char *path)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&plans.lock);
+	g_autofree char *key = g_strdup_printf("%p %s", (const void *)plan, path);
+	ModulePlan *copy = g_hash_table_lookup(plans.by_path, key);
+
+	if (!copy) {
+		copy = g_memdup2(plan, sizeof *plan);
+		copy->path = g_strdup(path);
+		g_hash_table_insert(plans.by_path, g_steal_pointer(&key), copy);
+	}
+	return copy;
+}
+
 const ModulePlan *patch_plans_get(const PlanClient *client, const char *path, bool is_executable)
 {
 	g_auto(Descriptor) file = binary_saver_open(client->pid, &client->user, path);
@@ -153,18 +169,17 @@ const ModulePlan *patch_plans_get(const PlanClient *client, const char *path, bo
 		fstat(file, &status);
 
 	/* A plan is code, so one that came from one user's file never goes to another's process. */
-	g_autofree char *key =
-		g_strdup_printf("%u %d %ju %ju %jd.%ld %s", client->user.uid, is_executable,
-				(uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-				(intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec, path);
+	g_autofree char *key = g_strdup_printf(
+		"%u %d %ju %ju %jd.%ld", client->user.uid, is_executable, (uintmax_t)status.st_dev,
+		(uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 	ModulePlan *plan = await_or_claim(client, key);
 
 	if (plan)
-		return plan;
-	plan = make_plan(client, path, is_executable, file);
+		return copy_for_path(plan, path);
+	plan = make_plan(client, is_executable, file);
 	g_mutex_lock(&plans.lock);
 	g_hash_table_insert(plans.by_file, g_steal_pointer(&key), plan);
 	g_cond_broadcast(&plans.has_changed);
 	g_mutex_unlock(&plans.lock);
-	return plan;
+	return copy_for_path(plan, path);
 }

@@ -2,11 +2,19 @@
 
 #include <sys/socket.h>
 
+#include "analysis/for-each.h"
 #include "collector/patch-notes.h"
 #include "os/descriptor.h"
+#include "sampler/mappings.h"
+#include "session/protocol.h"
 
 /* A process that is stopped halfway keeps its thread for this long. */
 #define SILENCE_LIMIT_S 60
+
+typedef struct {
+	pid_t pid;
+	int channel;
+} Preparation;
 
 static GThreadPool *threads;
 
@@ -96,6 +104,7 @@ static void serve(void *data, void *unused G_GNUC_UNUSED)
 		return;
 	fcntl(channel, F_SETFL, 0);
 	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+	patch_notes_begin_connection();
 	while (serve_query(channel, &client))
 		;
 	patch_notes_end_connection();
@@ -111,4 +120,44 @@ void patch_service_init(const Plan *plan)
 void patch_service_add(int channel)
 {
 	g_thread_pool_push(threads, GINT_TO_POINTER(channel), NULL);
+}
+
+static void report_delay(void *channel)
+{
+	protocol_send(GPOINTER_TO_INT(channel), MESSAGE_WAITING, "%s", "");
+}
+
+static void *prepare(void *data)
+{
+	g_autofree Preparation *preparation = data;
+	g_auto(Descriptor) proc = open("/proc", O_PATH | O_CLOEXEC);
+	g_autoptr(GArray) mappings = mappings_read(proc, preparation->pid);
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", preparation->pid);
+	g_autofree char *executable = g_file_read_link(link, NULL);
+	PlanClient client = { preparation->pid,
+			      { .uid = geteuid() },
+			      report_delay,
+			      GINT_TO_POINTER(preparation->channel) };
+	gint64 next_report_us = 0;
+	bool is_known = !credentials_are_root() || credentials_of_process(client.pid, &client.user);
+
+	for_each_element(const struct mapping *, mapping, mappings) {
+		if (!is_known || !mapping->is_executable || mapping->path[0] != '/')
+			continue;
+		patch_plans_get(&client, mapping->path, g_strcmp0(mapping->path, executable) == 0);
+		if (g_get_monotonic_time() > next_report_us) {
+			report_delay(client.data);
+			next_report_us = g_get_monotonic_time() + G_USEC_PER_SEC;
+		}
+	}
+	protocol_send(preparation->channel, MESSAGE_READY, "%s", "");
+	return NULL;
+}
+
+void patch_service_prepare(pid_t pid, int channel)
+{
+	Preparation preparation = { pid, channel };
+
+	g_thread_unref(
+		g_thread_new("weft-prepare", prepare, g_memdup2(&preparation, sizeof preparation)));
 }

@@ -6,7 +6,6 @@
 #include "collector/poller.h"
 #include "collector/problems.h"
 #include "collector/tracked-pids.h"
-#include "collector/triggers.h"
 #include "collector/untraced.h"
 #include "os/descriptor.h"
 #include "os/exit-signal.h"
@@ -111,12 +110,6 @@ void process_table_add_image(const struct new_image *new_image)
 {
 	struct image *image = image_set_add(new_image);
 
-	if (image)
-		drain_emit_patches(image->drain, patch_notes_take);
-	if (image && patch_notes_has_call_limits())
-		drain_watch_long_calls(
-			image->drain,
-			(struct call_watcher){ patch_notes_call_limit, triggers_note_long_call });
 	untraced_note_new_image(new_image);
 	if (!image && image_set.missed++ == 0)
 		notice_print("process %d is not recorded, and more may follow: " MISSED_ADVICE,

@@ -65,13 +65,16 @@ These are as for *weft-record*(1).
 *--locks*=_MODE_, *--waits*=_MODE_, *--heap*=_MODE_, *--calls*=_MODE_
 	For a program, or with *-p*.
 
+*--trace*=_PATTERN_, *--no-trace*=_PATTERN_
+	For a program, or with *-p*: also show the calls of these functions.
+
 *--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
 	For a program.
 
 *--label*=_KEY_=_VALUE_
 	For a program: label its recording.
 
-*--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_
+*--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_, *--snapshot-on-call*=_FUNCTION_:_TIME_
 	For a program: keep only recent events.
 
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_, *--max-size*=_SIZE_

@@ -90,7 +90,7 @@ static GByteArray *make_plan(Binary *binary, GArray *requests)
 	module_code_init(&code, binary);
 	g_array_sort(requests, compare_requests);
 
-	g_autofree struct patch_entry *entries = plan_requests(&code, requests);
+	struct patch_entry *entries = plan_requests(&code, requests);
 
 	for_each_element(const Request *, request, requests) {
 		if (request->outcome == PATCH_APPLIED)
@@ -104,6 +104,7 @@ static GByteArray *make_plan(Binary *binary, GArray *requests)
 		g_byte_array_append(bytes, (const void *)&plan, sizeof plan);
 		g_byte_array_append(bytes, (const void *)entries, plan.count * sizeof *entries);
 	}
+	g_free(entries);
 	return bytes;
 }
 

@@ -168,6 +168,7 @@ static enum patch_outcome choose_instructions(struct move *move, uint64_t functi
 			return PATCH_TOO_SHORT;
 		if (!module_code_decode(move->code, at, decoded) || !can_move(move, decoded))
 			return PATCH_UNMOVABLE;
+		move->entry->starts |= 1 << (at - move->site);
 		at += decoded->info.length;
 		if (at < needed && never_goes_on(decoded)) {
 			if (!is_padding(move->code, at, needed))
@@ -175,7 +176,6 @@ static enum patch_outcome choose_instructions(struct move *move, uint64_t functi
 			at = needed;
 		}
 	}
-	move->entry->first_size = move->moved[0].info.length;
 	move->entry->moved_size = at - move->site;
 	return PATCH_APPLIED;
 }

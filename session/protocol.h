@@ -34,8 +34,9 @@ enum message_kind {
 
 	/* Their text is a pid. The reply is MESSAGE_READY, with the reason if the request failed.
 	 */
-	MESSAGE_LISTEN = 'n', /* Take arenas from that process's network namespace too. */
-	MESSAGE_WATCH = 'o',  /* Record that process from outside alone. */
+	MESSAGE_LISTEN = 'n',  /* Take arenas from that process's network namespace too. */
+	MESSAGE_WATCH = 'o',   /* Record that process from outside alone. */
+	MESSAGE_PREPARE = 'a', /* Plan its patches. MESSAGE_WAITING may come before the reply. */
 
 	/* These requests come through control.h. The reply is MESSAGE_DONE or MESSAGE_FAILED. */
 	MESSAGE_SNAPSHOT = 's',  /* The reply has the folder, and on a second line its gaps. */

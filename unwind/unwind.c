@@ -420,7 +420,7 @@ __attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
 
 uint32_t unwind_find_rule(uintptr_t return_address)
 {
-	return find_rule(return_address, rule_cache_is_usable(), true);
+	return find_rule(patched_return_address(return_address), rule_cache_is_usable(), true);
 }
 
 uintptr_t unwind_find_function(uintptr_t address)

@@ -227,9 +227,19 @@ uint64_t binary_function_start(Binary *binary, uint64_t address)
 		       : 0;
 }
 
+/* A thread waits there, in weft's hook, while a new library is patched. */
+static bool is_in_init_section(Binary *binary, uint64_t address)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(elf_file_section(binary->elf, ".init"), &header) &&
+	       address - header.sh_addr < header.sh_size;
+}
+
 bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
 {
-	if (!binary_load(binary) || !imports_has_code_at(binary_imports(binary), address))
+	if (!binary_load(binary) || !imports_has_code_at(binary_imports(binary), address) ||
+	    is_in_init_section(binary, address))
 		return false;
 	/*
 	 * The start-up files' functions have no size, so no symbol covers them. In a stripped file,

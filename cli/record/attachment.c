@@ -91,6 +91,10 @@ static enum injection inject(Attachment *attachment, pid_t pid, GError **error)
 	if (!proc_shares_namespace(process.tid, "net") &&
 	    !collector_ask(attachment->collector, MESSAGE_LISTEN, process.tid, error))
 		return INJECTION_FAILED;
+	/* Otherwise the borrowed thread would have to wait while the plans are made. */
+	if (*attachment->collector->plan->planner_options &&
+	    !collector_ask(attachment->collector, MESSAGE_PREPARE, process.tid, error))
+		return INJECTION_FAILED;
 
 	struct attach_request request =
 		start_request_make(&process, attachment->library, attachment->handover);

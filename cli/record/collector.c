@@ -93,8 +93,11 @@ bool collector_ask(Collector *collector, enum message_kind request, pid_t pid, G
 	struct message reply;
 
 	protocol_send(collector->channel, request, "%d", pid);
-	return await_message(collector, -1, &reply, error) &&
-	       (!*reply.text || fail(error, "%s", reply.text));
+	do {
+		if (!await_message(collector, -1, &reply, error))
+			return false;
+	} while (reply.kind == MESSAGE_WAITING);
+	return !*reply.text || fail(error, "%s", reply.text);
 }
 
 bool collector_finish(Collector *collector, int fatal_signal, struct child *child, GError **error)

@@ -71,7 +71,7 @@ struct patch_entry {
 	uint8_t kind;
 	uint8_t stack_words; /* How many words of arguments a wrapper passes on from the stack. */
 	uint8_t site_offset; /* From the function to the site. An endbr64 stays where it is. */
-	uint8_t first_size;  /* Of the first instruction at the site. */
+	uint8_t starts; /* Bit N says that a moved instruction begins N bytes after the site. */
 	uint8_t moved_size;
 	uint8_t original_size; /* At least @moved_size. No other patch changes these bytes. */
 	uint8_t original[PATCH_ORIGINAL_SIZE];

@@ -4,6 +4,7 @@
 
 #include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
+#include "unwind/patched.h"
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
 
@@ -57,8 +58,8 @@ size_t lock_site_frames(const struct arena_hold *hold, uintptr_t frames[LOCK_SIT
 		return copy_stack((uint32_t)hold->site, frames);
 	if (hold->flags & HOLD_OUTER_IS_STACK)
 		return copy_stack((uint32_t)hold->outer, frames);
-	frames[0] = hold->site - 1;
-	frames[1] = machine_code_address(hold->outer >> 1) - 1;
+	frames[0] = patched_return_address(hold->site) - 1;
+	frames[1] = patched_return_address(machine_code_address(hold->outer >> 1)) - 1;
 	return hold->outer && returns_through_outer_word(hold) ? 2 : 1;
 }
 

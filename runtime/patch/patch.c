@@ -45,6 +45,12 @@ static void take_lock(void)
 		process_sleep(&(uint32_t){ 0 }, 0, NS_PER_MS);
 }
 
+static bool is_in_place(const struct patch *patch, const struct jump *jump)
+{
+	return jump->size &&
+	       memcmp((char *)patch->site + jump->offset, jump->bytes, jump->size) == 0;
+}
+
 static void remove_area(const struct trampoline_area *area)
 {
 	struct code_window window = { 0 };
@@ -52,12 +58,12 @@ static void remove_area(const struct trampoline_area *area)
 	for (size_t i = 0; i < area->count; i++) {
 		const struct patch *patch = &area->patches[i];
 		struct jump *jump = &area->jumps[i];
+		uintptr_t at = patch->site + jump->offset;
 
 		/* A jump that cannot go at one stroke stays. It then only passes its calls on. */
-		if (jump->size && code_memory_is_atomic(patch->site, jump->size) &&
-		    memcmp((void *)patch->site, jump->bytes, jump->size) == 0 &&
-		    code_window_open(&window, patch->site, jump->size)) {
-			code_memory_store(patch->site, patch->entry.original, jump->size);
+		if (is_in_place(patch, jump) && code_memory_is_atomic(at, jump->size) &&
+		    code_window_open(&window, at, jump->size)) {
+			code_memory_store(at, patch->entry.original + jump->offset, jump->size);
 			jump->size = 0;
 		}
 	}
@@ -145,21 +151,16 @@ static enum patch_outcome prepare_process(void)
 	return PATCH_APPLIED;
 }
 
-static enum patch_outcome choose_jump(const struct patch *patch, enum module_use use,
-				      struct jump *jump)
+static bool choose_jump(const struct patch *patch, enum module_use use, struct jump *jump)
 {
 	int32_t displacement = (uintptr_t)patch - (patch->site + PATCH_JUMP_SIZE);
+	bool is_one_instruction = patch->entry.starts == 1;
 
-	if (use == MODULE_RUNNING && patch->entry.first_size < PATCH_JUMP_SIZE) {
-		if (!hop_prepare(patch, jump))
-			return PATCH_RUNNING;
-	} else {
-		*jump = (struct jump){ PATCH_JUMP_SIZE, { OPCODE_JUMP } };
-		memcpy(jump->bytes + 1, &displacement, sizeof displacement);
-	}
-	return use == MODULE_FRESH || code_memory_is_atomic(patch->site, jump->size)
-		       ? PATCH_APPLIED
-		       : PATCH_RUNNING;
+	*jump = (struct jump){ 0, PATCH_JUMP_SIZE, { OPCODE_JUMP } };
+	memcpy(jump->bytes + 1, &displacement, sizeof displacement);
+	return use == MODULE_FRESH ||
+	       (is_one_instruction && code_memory_is_atomic(patch->site, jump->size)) ||
+	       hop_prepare(patch, jump);
 }
 
 /* Without @is_for_real, this does all but the last step, which cannot fail. */
@@ -171,21 +172,18 @@ static enum patch_outcome apply_entry(struct application *application,
 
 	if (!patch)
 		return application->if_no_trampoline;
-	if (state->size && memcmp((void *)patch->site, state->bytes, state->size) == 0)
+	if (is_in_place(patch, state))
 		return PATCH_APPLIED;
 	/* A debugger's breakpoint, for example. */
 	if (memcmp((void *)patch->site, entry->original, entry->original_size) != 0)
 		return PATCH_CODE_DIFFERS;
-
-	enum patch_outcome outcome = choose_jump(patch, application->use, &jump);
-
-	if (outcome != PATCH_APPLIED)
-		return outcome;
-	if (!code_window_open(&application->window, patch->site, jump.size))
+	if (!choose_jump(patch, application->use, &jump))
+		return PATCH_RUNNING;
+	if (!code_window_open(&application->window, patch->site + jump.offset, jump.size))
 		return PATCH_FORBIDDEN;
 	if (is_for_real) {
 		*state = jump;
-		code_memory_store(patch->site, jump.bytes, jump.size);
+		code_memory_store(patch->site + jump.offset, jump.bytes, jump.size);
 	}
 	return PATCH_APPLIED;
 }

@@ -200,5 +200,5 @@ uintptr_t trampolines_find_origin(uintptr_t address)
 		if (patches && index < areas[i].count)
 			return origin_in(&patches[index], address);
 	}
-	return hop_contains(address) ? (uintptr_t)patch_exit_stub : address;
+	return hop_is_entry(address) ? (uintptr_t)patch_exit_stub : address;
 }

@@ -22,8 +22,8 @@ trace_flow() {
 @test "first instructions of every shape are moved, or else listed, and all registers survive" {
 	run -0 weft record --trace='moved_*' --trace='kept_*' -- "$PROGRAMS/patch-shapes"
 
-	assert_output --partial 'tracing 15 functions of patch-shapes; 9 cannot be patched'
-	assert_report '.complete and (.patches.patched | length) == 15
+	assert_output --partial 'tracing 16 functions of patch-shapes; 9 cannot be patched'
+	assert_report '.complete and (.patches.patched | length) == 16
 		and (.calls.functions | map(.function) | sort) == (.patches.patched | map(.function))
 		and (.calls.functions | all(.calls == 3))'
 	assert_equal "$(skipped)" 'kept_bare: no unwind data
@@ -62,7 +62,8 @@ kept_table: jumped into'
 }
 
 @test "the program's backtrace is whole, and signals inside the stubs lose no call" {
-	trace_flow backtraces signals
+	# While a hook waits for room in a busy trace, more signals could come than it can queue.
+	weft record --calls=profile --trace='traced_*' -- "$PROGRAMS/patch-flow" backtraces signals >printed
 
 	assert_equal "$(head -n -1 printed)" "$("$PROGRAMS/patch-flow" backtraces)"
 	assert_equal "$(head -2 printed | xargs)" 'traced_backtrace traced_outer'
@@ -70,14 +71,15 @@ kept_table: jumped into'
 }
 
 @test "weft's own stacks go through traced functions, from inside and from outside" {
-	weft record --cpu --trace='traced_*' -- "$PROGRAMS/patch-flow" stacks
+	weft record --cpu --calls=profile --trace='traced_*' -- "$PROGRAMS/patch-flow" stacks
 
 	for expected in 'lock-blame traced_hold' 'alloc-bytes traced_hold' 'blocked-time traced_block' \
-		'cpu-time traced_compute'; do
+		'cpu traced_compute'; do
 		run -0 weft export --format=folded --metric="${expected% *}"
 		assert_line --regexp "main;(run_cases;)?stacks;traced_outer;${expected#* }[; ]"
 		refute_output --partial patch_thunks
 	done
+	assert_report 'holder.acquired_at[0].function == "traced_hold"'
 	# No sample was left in a trampoline, which has neither a name nor unwind data.
 	refute_line --regexp '^(\[truncated\]|\[unknown\]|0x)'
 }

@@ -71,6 +71,13 @@ setup_file() {
 	assert_report '.calls.functions[0] | .function == "traced_pause" and .inclusive_ns >= 10e6'
 }
 
+@test "weft top passes the patterns on" {
+	run weft top -n 1 -d 100ms --trace=traced_outer --trace=traced_pause -- "$PROGRAMS/patch-flow" stuck
+
+	assert_success
+	assert_equal "$(report '.patches.patched[].function' | xargs)" 'traced_outer traced_pause'
+}
+
 @test "wrong uses of the options are explained" {
 	while IFS='|' read -r options message; do
 		# shellcheck disable=SC2086

@@ -226,14 +226,17 @@ KEEP void traced_handler(int number)
 /* Signals land everywhere in the stubs. This prints how often traced_leaf was called. */
 static void signals(void)
 {
-	long calls = 0;
+	long calls = 1;
 
+	traced_outer(traced_leaf);
 	signal(SIGALRM, traced_handler);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
 	for (; handled < 1000; calls++)
 		traced_outer(traced_leaf);
 	signal(SIGALRM, SIG_IGN);
-	printf("%ld\n", calls + handled);
+	/* A handler that has interrupted a hook is recorded by the next one. */
+	traced_leaf();
+	printf("%ld\n", calls + handled + 1);
 }
 
 KEEP pid_t traced_fork(void)
@@ -263,9 +266,16 @@ KEEP void *traced_allocate(void)
 	return malloc(12345);
 }
 
+/* The wrapper that this jumps to has a thunk for its return address. */
+KEEP void traced_lock(void)
+{
+	sink++;
+	pthread_mutex_lock(&lock);
+}
+
 KEEP void traced_hold(void)
 {
-	pthread_mutex_lock(&lock);
+	traced_lock();
 
 	pthread_t waiter = keep_waiting(&lock, HOLD_MS);
 

@@ -36,6 +36,9 @@ long (*next_pointer)(long) = next;
 
 /* Each of these returns its first argument plus one. */
 FUNCTION(moved_plain, PUSH "mov %rdi, %rbx; lea 1(%rbx), %rax\n" POP "ret");
+/* On attach, the bytes after the push would lead into the function, so the jump replaces the mov.
+ */
+FUNCTION(moved_constant, PUSH "mov $0, %eax; lea 1(%rdi), %rax\n" POP "ret");
 FUNCTION(moved_endbr, "endbr64; mov %rdi, %rax; add $1, %rax; ret");
 FUNCTION(moved_nops, "nop; nop; nop; nop; nop\n" RETURN_NEXT);
 FUNCTION(moved_load, "mov one(%rip), %rax; add %rdi, %rax; ret");
@@ -109,12 +112,12 @@ static void check_registers(void)
 static void call_all(long value)
 {
 	static long (*const functions[])(long, long (*)(long)) = {
-		moved_plain,   moved_endbr,         moved_nops,        moved_load,
-		moved_compare, moved_short_branch,  moved_long_branch, moved_jump,
-		moved_call,    moved_call_register, moved_call_memory, moved_padded,
-		moved_fence,   moved_enters,        kept_short,        kept_early_call,
-		kept_loop,     kept_loop_at_start,  kept_table,        kept_entered,
-		kept_caller,   kept_jump_to_caller, kept_bare,
+		moved_plain,     moved_constant, moved_endbr,         moved_nops,
+		moved_load,      moved_compare,  moved_short_branch,  moved_long_branch,
+		moved_jump,      moved_call,     moved_call_register, moved_call_memory,
+		moved_padded,    moved_fence,    moved_enters,        kept_short,
+		kept_early_call, kept_loop,      kept_loop_at_start,  kept_table,
+		kept_entered,    kept_caller,    kept_jump_to_caller, kept_bare,
 	};
 
 	for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
@@ -129,8 +132,10 @@ static void *spin(void *unused)
 	for (long round = 0; round % 100 || access("go", F_OK) != 0; round++) {
 		call_all(round % CALLS);
 		/* Leave the CPU to the recording now and then. */
-		if (round % 500 == 0)
-			usleep(500);
+		if (round % 500 == 0) {
+			touch("served");
+			usleep(2000);
+		}
 	}
 	return unused;
 }
