@@ -44,7 +44,7 @@ static void test_regions_survive_packing(void)
 		struct region region = { seeded_below(random, REGION_KINDS),
 					 BYTES(seeded_number(random)),
 					 .size = BYTES(seeded_number(random)) };
-		struct region copy;
+		struct region copy = { 0 };
 		uint8_t bytes[REGION_SIZE_MAX];
 		const uint8_t *at = bytes;
 
