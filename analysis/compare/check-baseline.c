@@ -24,7 +24,7 @@ static Range measure_baseline(CheckResult *result, const CheckInput *input)
 	const Summary *baseline = input->baseline;
 	const MetricSummary *part = summary_metric(baseline, result->limit.metric);
 	Estimate certain = { 0 }, uncertain = { 0 };
-	g_autofree double *totals = g_new0(double, baseline->runs);
+	double totals[SUMMARY_RUNS_MAX] = { 0 };
 	GHashTableIter iterator;
 	const StackCost *cost;
 	const char *line;

@@ -14,8 +14,9 @@ static Outcome check_metric(CheckResult *result, const CheckInput *input)
 	const Limit *limit = &result->limit;
 	const Metric *metric = limit->metric;
 	Accuracy accuracy = metric_accuracy(input->profile, metric);
+	bool is_growth = limit_is_on_growth(limit) && input->baseline;
 
-	result->has_allowed = !limit_is_on_growth(limit);
+	result->has_allowed = !is_growth;
 	result->allowed = limit->amount;
 	if (accuracy.coverage == COVERAGE_NONE) {
 		add_reason(result, "the trace has no %s; %s", metric->name, metric->how_to_record);
@@ -23,14 +24,14 @@ static Outcome check_metric(CheckResult *result, const CheckInput *input)
 	}
 
 	Range found = check_measure(result, input, &accuracy);
-	Range allowed = limit_is_on_growth(limit) ? check_allowed_range(result, input, &accuracy)
-						  : (Range){ limit->amount, limit->amount };
+	Range allowed = is_growth ? check_allowed_range(result, input, &accuracy)
+				  : (Range){ limit->amount, limit->amount };
 
 	if (found.low > allowed.high)
 		return OUTCOME_BREACH;
 	result->measured = !accuracy.is_unknown;
 	if (result->has_allowed && found.high <= allowed.low &&
-	    !(limit_is_on_growth(limit) && summary_metric(input->baseline, metric)->gaps->len))
+	    !(is_growth && summary_metric(input->baseline, metric)->gaps->len))
 		return OUTCOME_PASS;
 	if (accuracy.missed && metric->subject == &threads_subject && result->has_allowed &&
 	    !limit_forbids_blocking(limit))
@@ -115,10 +116,9 @@ CheckResult *check_limit(const CheckInput *input, const Limit *limit)
 	result->limit = *limit;
 	result->reasons = g_ptr_array_new_with_free_func(g_free);
 	result->stacks = g_ptr_array_new_with_free_func(g_free);
-	if (limit_is_on_growth(limit) && !input->baseline)
-		result->outcome = check_new_executable(result, input);
-	else if (limit_is_on_growth(limit))
-		result->outcome = check_growth(result, input);
+	if (limit_is_on_growth(limit))
+		result->outcome = input->baseline ? check_growth(result, input)
+						  : check_new_executable(result, input);
 	else if (limit_is_on_metric(limit))
 		result->outcome = check_metric(result, input);
 	else

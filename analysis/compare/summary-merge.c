@@ -58,7 +58,7 @@ static void add_stacks(GHashTable *sums, const Summary *merged, const Summary *s
 
 static uint64_t mean_of(uint64_t sum, unsigned runs)
 {
-	return (sum + runs / 2) / runs;
+	return (sum + runs / 2) / MAX(runs, 1);
 }
 
 static void put_mean(Summary *merged, const Metric *metric, const char *line, struct sum *sum)

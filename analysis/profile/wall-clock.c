@@ -46,7 +46,7 @@ static const char *const forms[] = {
 	/* glog and Kubernetes. */
 	"[IWEF]" YEAR "?(?<month>\\d\\d)(?<day>\\d\\d) " TIME,
 	/* The Unix epoch. As seconds into a trace, so large a number would make no sense. */
-	"(?:@|(?=\\d{10}))(?<epoch>\\d{1,19})" FRACTION,
+	("(?:@|(?=\\d{10}))(?<epoch>\\d{1,19})" FRACTION),
 };
 /* clang-format on */
 
