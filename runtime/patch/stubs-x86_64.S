@@ -116,7 +116,8 @@ function patch_thunks
 	.cfi_personality 0x1b, patch_hook_unwind
 	/* The CFA is rsp + 8, and 8 more from byte 10 of a thunk on, which follows the push. */
 	.cfi_escape 0x0f, 11, 0x77, 8, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22
-	.cfi_val_offset %rsp, -8
+	/* The stack pointer is the CFA less 8. clang 14 does not know .cfi_val_offset. */
+	.cfi_escape 0x14, 7, 1
 	/* The return address is where the push reads it: thunk + 10 + the 32 bits at thunk + 6. */
 	.cfi_escape 0x10, 16, 18, 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 6, 0x06, \
 		0x0c, 0xff, 0xff, 0xff, 0xff, 0x1a, 0x22, 0x23, 10
