@@ -385,8 +385,8 @@ int command_record(char **argv, GError **error)
 	if (!recording.settings || !settings_choose_cpu(no_cpu, error) ||
 	    !check_target(command, pids, duration, error) ||
 	    !destination_plan(&recording.plan, &recording.folder_name, error) ||
-	    !tracing_plan(&recording.plan, error) || !events_plan(&recording.plan, events, error) ||
-	    !check_combination(&recording, error))
+	    !tracing_plan(&recording.plan, recording.settings, error) ||
+	    !events_plan(&recording.plan, events, error) || !check_combination(&recording, error))
 		return 0;
 	child_init(&child);
 

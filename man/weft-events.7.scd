@@ -492,7 +492,9 @@ them.
 		0 patched, 1 inlined, 2 instrumented, 3 too short, 4 jumped into, 5 unmovable, 6 no
 		unwind data, 7 not called, 8 needs caller, 9 indirect function, 10 in glibc, 11
 		wrapped, 12 partner failed, 13 code differs, 14 no room, 15 running, 16 forbidden, 17
-		shadow stack, 18 no xsave, 19 unreadable. _limits.md_ explains them.
+		shadow stack, 18 no xsave, 19 unreadable, 20 no symbols, 21 cloned, 22 no debug info,
+		23 empty.
+		_limits.md_ explains them.
 
 	_places_ (string)
 		For outcome 1, the first few places where the function was inlined.

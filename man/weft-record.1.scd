@@ -69,6 +69,19 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 	*off*
 		Do not record the heap.
 
+*--alloc-fn*=_FUNCTION_:_SIZE_
+	Record the blocks that this function of a pool returns, by patching it in memory. May be
+	repeated. _FUNCTION_ is written as for *--trace*. _SIZE_ is an argument from *arg1* to *arg6*,
+	a product such as *arg2\*arg3*, or a fixed size under 2 MiB. Only integers and pointers count
+	as arguments, and a method's first is _this_. Allocations inside the function are not recorded.
+
+	The standard functions of an allocator inside the executable are patched without this option.
+	Both work only on x86-64.
+
+*--free-fn*=_FUNCTION_:_BLOCK_
+	The function that frees those blocks. _BLOCK_ is an argument from *arg1* to *arg6*. May be
+	repeated. Give a function that reallocates to both options.
+
 *--memory*=_MODE_
 	*on*, the default
 		Record each process's resident size, whose its pages are, and the calls that map
@@ -226,7 +239,7 @@ With *-p* the status is 0. If the recording never began, it is:
 	weft could not record. For example, the program is static or setuid, the process may not be
 	traced, the folder is not
 	writable, the disk is full, a *ulimit* is too low, or *lttng-sessiond* or the relay is
-	missing. It is also 125 if the program succeeded, but a pattern of *--trace* matched nothing.
+	missing. It is also 125 if the program succeeded, but a function to patch was not found.
 
 *126*
 	The program cannot be executed.

@@ -77,6 +77,9 @@ These are as for *weft-record*(1).
 *--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_, *--snapshot-on-call*=_FUNCTION_:_TIME_
 	For a program: keep only recent events.
 
+*--alloc-fn*=_FUNCTION_:_SIZE_, *--free-fn*=_FUNCTION_:_BLOCK_
+	Also show the blocks of a pool.
+
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_, *--max-size*=_SIZE_
 	For a program: limit the size of the trace.
 

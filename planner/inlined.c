@@ -3,7 +3,6 @@
 #include "analysis/for-each.h"
 #include "analysis/symbols/names/short-name.h"
 #include "session/planner.h"
-#include "weft/patch.h"
 
 #define PLACES_LISTED 3
 
@@ -16,7 +15,7 @@ typedef struct {
 
 struct search {
 	Binary *binary;
-	Patterns *patterns;
+	const InlinedFilter *filter;
 	GHashTable *by_origin; /* The DIE that copies refer to -> Inlined, or NULL if unwanted. */
 	GHashTable *by_name;
 	GPtrArray *found;
@@ -35,7 +34,7 @@ static Inlined *find_inlined(struct search *search, Dwarf_Die *copy)
 
 	Name name = debug_info_name(search->binary->debug_info, copy);
 
-	if (name.plain && patterns_match(search->patterns, name, NULL, &watches) &&
+	if (name.plain && search->filter->is_wanted(name, &watches, search->filter->data) &&
 	    !(inlined = g_hash_table_lookup(search->by_name, name.plain))) {
 		inlined = g_new(Inlined, 1);
 		*inlined = (Inlined){ name.plain, watches, 0, g_string_new(NULL) };
@@ -49,7 +48,11 @@ static Inlined *find_inlined(struct search *search, Dwarf_Die *copy)
 static void add_place(struct search *search, Inlined *inlined, Dwarf_Die *copy)
 {
 	DebugInfo *info = search->binary->debug_info;
+	const InlinedFilter *filter = search->filter;
 
+	if (filter->is_ignored_container &&
+	    filter->is_ignored_container(debug_info_name(info, &search->function), filter->data))
+		return;
 	if (inlined->count++ >= PLACES_LISTED)
 		return;
 
@@ -84,10 +87,10 @@ static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 	       tag == DW_TAG_catch_block;
 }
 
-void inlined_add_notes(Binary *binary, Patterns *patterns, GVariantBuilder *notes)
+void inlined_add_notes(Binary *binary, const InlinedFilter *filter, GVariantBuilder *notes)
 {
 	struct search search = { .binary = binary,
-				 .patterns = patterns,
+				 .filter = filter,
 				 .by_origin = g_hash_table_new(NULL, NULL),
 				 .by_name = g_hash_table_new(g_str_hash, g_str_equal),
 				 .found = g_ptr_array_new() };
@@ -96,6 +99,8 @@ void inlined_add_notes(Binary *binary, Patterns *patterns, GVariantBuilder *note
 	for (unsigned at = 0; debug_info_next_unit(binary->debug_info, &at, &unit);)
 		die_walk(&unit, visit, &search);
 	for_each_item(Inlined *, inlined, search.found) {
+		if (!inlined->count)
+			continue;
 		if (inlined->count > PLACES_LISTED)
 			g_string_append_printf(inlined->places, " and %u more",
 					       inlined->count - PLACES_LISTED);
@@ -103,6 +108,6 @@ void inlined_add_notes(Binary *binary, Patterns *patterns, GVariantBuilder *note
 		g_autofree char *places = g_utf8_make_valid(inlined->places->str, -1);
 
 		g_variant_builder_add(notes, PLANNER_NOTE_TYPE, inlined->name, (guint64)0,
-				      PATCH_TRACED, PATCH_INLINED, inlined->watches, places);
+				      filter->kind, PATCH_INLINED, inlined->watches, places);
 	}
 }

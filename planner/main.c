@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "analysis/for-each.h"
+#include "planner/allocators.h"
 #include "planner/function-body.h"
 #include "planner/inlined.h"
 #include "planner/move.h"
@@ -65,7 +66,12 @@ static struct patch_entry *plan_requests(const ModuleCode *code, GArray *request
 								   &entries[request_index]);
 		if (request->kind == PATCH_WRAPPED && request->symbol->start != wrapped) {
 			wrapped = request->symbol->start;
-			can_wrap_all &= request->outcome == PATCH_APPLIED;
+			/* A bump allocator's free() is one instruction, and hides nothing. */
+			if (request->outcome == PATCH_TOO_SHORT &&
+			    request->symbol->end == wrapped + 1)
+				request->outcome = PATCH_EMPTY;
+			else
+				can_wrap_all &= request->outcome == PATCH_APPLIED;
 		}
 	}
 	for_each_element(Request *, request, requests) {
@@ -108,6 +114,11 @@ static GByteArray *make_plan(Binary *binary, GArray *requests)
 	return bytes;
 }
 
+static bool is_traced(Name name, uint32_t *watches, void *patterns)
+{
+	return patterns_match(patterns, name, NULL, watches);
+}
+
 static GVariant *plan_module(Binary *binary, char **options)
 {
 	GVariantBuilder notes = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" PLANNER_NOTE_TYPE));
@@ -117,6 +128,10 @@ static GVariant *plan_module(Binary *binary, char **options)
 
 	if (!is_glibc && patterns_concern_module(patterns) && binary_load(binary))
 		selection_request(binary, patterns, requests);
+	if (!is_glibc && !g_strv_contains((const char **)options, PLANNER_NO_HEAP))
+		allocators_request(binary, patterns,
+				   g_strv_contains((const char **)options, PLANNER_EXECUTABLE),
+				   requests, &notes);
 
 	g_autoptr(GByteArray) plan = make_plan(binary, requests);
 
@@ -129,7 +144,9 @@ static GVariant *plan_module(Binary *binary, char **options)
 			request->symbol->start, request->kind, request->outcome, request->watches,
 			"");
 	if (binary->debug_info && patterns_concern_module(patterns))
-		inlined_add_notes(binary, patterns, &notes);
+		inlined_add_notes(binary,
+				  &(InlinedFilter){ PATCH_TRACED, is_traced, .data = patterns },
+				  &notes);
 	return g_variant_new(
 		"(@ay@*@au@as)",
 		g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, plan->data, plan->len, 1),

@@ -11,6 +11,8 @@ typedef struct {
 	bool has_matched;
 	unsigned option;
 	uint32_t watch;
+	uint32_t
+		allocator; /* The data of a union allocator_function, or 0 if it is to be traced. */
 	Suggestions *suggestions;
 } Pattern;
 
@@ -78,6 +80,9 @@ Patterns *patterns_new(char **options, const char *path)
 
 		if (g_str_has_prefix(options[i], PLANNER_WATCH))
 			pattern.watch = 1U << watches++;
+		if (g_str_has_prefix(options[i], PLANNER_ALLOCATOR))
+			pattern.allocator =
+				strtoul(options[i] + strlen(PLANNER_ALLOCATOR), NULL, 10);
 		if (planner_pattern(options[i]))
 			add(patterns->included, planner_pattern(options[i]), path, pattern);
 		else if (g_str_has_prefix(options[i], PLANNER_NO_TRACE))
@@ -87,9 +92,23 @@ Patterns *patterns_new(char **options, const char *path)
 	return patterns;
 }
 
+static bool has_pattern(const Patterns *patterns, bool for_allocator)
+{
+	for_each_element(const Pattern *, pattern, patterns->included) {
+		if ((pattern->allocator != 0) == for_allocator)
+			return true;
+	}
+	return false;
+}
+
 bool patterns_concern_module(const Patterns *patterns)
 {
-	return patterns->included->len > 0;
+	return has_pattern(patterns, false);
+}
+
+bool patterns_name_allocators(const Patterns *patterns)
+{
+	return has_pattern(patterns, true);
 }
 
 static bool matches(const Pattern *pattern, Name name, const char *symbol)
@@ -105,6 +124,27 @@ static bool matches(const Pattern *pattern, Name name, const char *symbol)
 					   g_pattern_match_simple(typed, name.signature)));
 }
 
+/* Also keeps what is needed to tell the user of a pattern that matches nothing. */
+static bool try_pattern(Pattern *pattern, Name name, const char *symbol)
+{
+	if (matches(pattern, name, symbol))
+		return pattern->has_matched = true;
+	if (!pattern->has_matched)
+		suggestions_consider(pattern->suggestions, name.plain);
+	return false;
+}
+
+uint32_t patterns_match_allocator(Patterns *patterns, Name name, const char *symbol)
+{
+	uint32_t data = 0;
+
+	for_each_element(Pattern *, pattern, patterns->included) {
+		if (pattern->allocator && try_pattern(pattern, name, symbol))
+			data |= pattern->allocator;
+	}
+	return data;
+}
+
 bool patterns_match(Patterns *patterns, Name name, const char *symbol, uint32_t *watches)
 {
 	bool is_included = false, is_excluded = false, is_watched = false;
@@ -112,12 +152,10 @@ bool patterns_match(Patterns *patterns, Name name, const char *symbol, uint32_t 
 	for_each_element(const Pattern *, pattern, patterns->excluded)
 		is_excluded |= matches(pattern, name, symbol);
 	for_each_element(Pattern *, pattern, patterns->included) {
-		if (matches(pattern, name, symbol)) {
-			is_included = pattern->has_matched = true;
+		if (!pattern->allocator && try_pattern(pattern, name, symbol)) {
+			is_included = true;
 			is_watched |= pattern->watch != 0;
 			*watches |= pattern->watch;
-		} else if (!pattern->has_matched) {
-			suggestions_consider(pattern->suggestions, name.plain);
 		}
 	}
 	return is_watched || (is_included && !is_excluded);

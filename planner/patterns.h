@@ -16,8 +16,14 @@ typedef struct Patterns Patterns;
 /* @options are the planner's. The result keeps pointers to them. */
 Patterns *patterns_new(char **options, const char *path);
 
-/* Returns false if no pattern applies to this module at all. */
+/* Returns false if no pattern asks to trace a function of this module. */
 bool patterns_concern_module(const Patterns *patterns);
+
+/* Does the same for the patterns that name an allocator's functions. */
+bool patterns_name_allocators(const Patterns *patterns);
+
+/* Returns the data of a union allocator_function, or 0 if the user has not named the function. */
+uint32_t patterns_match_allocator(Patterns *patterns, Name name, const char *symbol);
 
 /* Returns whether a function is wanted, and adds its watches to *@watches. @symbol may be NULL. */
 bool patterns_match(Patterns *patterns, Name name, const char *symbol, uint32_t *watches);

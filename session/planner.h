@@ -18,6 +18,10 @@
 #define PLANNER_NO_TRACE "--no-trace="
 /* It is followed by NANOSECONDS:PATTERN. The pattern is traced too. */
 #define PLANNER_WATCH "--watch="
+/* It is followed by NUMBER:PATTERN. The number is the data of a union allocator_function. */
+#define PLANNER_ALLOCATOR "--allocator="
+/* The heap is not recorded, so no allocator is wrapped. */
+#define PLANNER_NO_HEAP "--no-heap"
 #define PLANNER_EXECUTABLE "--executable"
 /* Root gives this for another user's file. */
 #define PLANNER_UNPRIVILEGED "--unprivileged"
@@ -43,7 +47,9 @@ static inline const char *planner_pattern(const char *option)
 {
 	if (g_str_has_prefix(option, PLANNER_TRACE))
 		return option + strlen(PLANNER_TRACE);
-	return g_str_has_prefix(option, PLANNER_WATCH) ? strchr(option, ':') + 1 : NULL;
+	if (g_str_has_prefix(option, PLANNER_WATCH) || g_str_has_prefix(option, PLANNER_ALLOCATOR))
+		return strchr(option, ':') + 1;
+	return NULL;
 }
 
 /* Returns the part of a pattern that a misspelt name is compared with. The caller frees it. */

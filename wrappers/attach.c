@@ -114,6 +114,9 @@ static int start(const struct start_settings *settings, const struct attach_requ
 	environment_pass_on(request->handover, request->library);
 	CMM_STORE_SHARED(weft_runtime.check_attachment, stop_if_collector_has_gone);
 	cpu_timer_register_all();
+#ifdef __x86_64__
+	patched_heap_prepare();
+#endif
 	patching_start(true);
 	return 0;
 }

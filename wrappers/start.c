@@ -21,6 +21,7 @@ OPTIONAL(operators_resolve);
 OPTIONAL(static_guards_resolve);
 OPTIONAL(hook_init);
 OPTIONAL(patching_start);
+OPTIONAL(patched_heap_prepare);
 
 void wrappers_prepare(void)
 {
@@ -43,6 +44,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 		return;
 	wrappers_prepare();
 	weft_bypass_start();
+	if (patched_heap_prepare)
+		patched_heap_prepare();
 	if (patching_start)
 		patching_start(false);
 }

@@ -12,3 +12,7 @@ void static_guards_resolve(void);
 
 /* Prepares the hooks of -finstrument-functions. Call it whenever the settings have changed. */
 void hook_init(void);
+
+/* Makes patching_start() ask for an allocator's patches, if there may be one. Only x86-64 has it.
+ */
+void patched_heap_prepare(void);

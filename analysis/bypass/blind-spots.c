@@ -1,6 +1,7 @@
 #include "analysis/bypass/blind-spots.h"
 
 #include "analysis/bypass/own-functions.h"
+#include "analysis/bypass/patched-allocators.h"
 #include "analysis/profile/examples.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
@@ -110,6 +111,9 @@ static void add_place(struct module_check *check, enum kind kind, enum bypass_gr
 		return;
 	if (check->is_executable && (kind == KIND_EARLIER || kind == KIND_OWN))
 		kind = KIND_BUILT_IN;
+	if (kind == KIND_BUILT_IN && topic == TOPIC_HEAP && check->module &&
+	    patched_allocators_has(check->image->profile, check->module->path))
+		return;
 	check->is_noted[topic] = true;
 	examples_add(&check->spots->places[kind][topic],
 		     describe_place(check->module, function, check->process));
@@ -277,11 +281,16 @@ static void add_note(Profile *profile, enum kind kind, enum topic topic, const c
 				     "liblttng-ust-cyg-profile.so; add it to LD_PRELOAD" },
 	};
 	bool is_allocator = topic == TOPIC_HEAP && (kind == KIND_BUILT_IN || kind == KIND_OWN);
+	const char *reason =
+		is_allocator && kind == KIND_BUILT_IN
+			? "it is built into the executable, where only 'weft record' on x86-64 can "
+			  "patch it, and only by its symbols; record an unstripped build"
+			: kinds[kind].reason;
 
 	profile_note_blind_spot(profile, is_allocator ? "own-allocator" : kinds[kind].code,
 				profile_subject_bit(profile, topics[topic].subject),
 				"%s that go through %s are not seen: %s%s", topics[topic].name,
-				places, kinds[kind].reason,
+				places, reason,
 				is_allocator ? ", or link the allocator dynamically" : "");
 }
 
@@ -327,6 +336,7 @@ void blind_spots_finish(BlindSpots *spots, Profile *profile)
 				add_note(profile, kind, topic, places);
 		}
 	}
+	patched_allocators_note_gaps(profile);
 	note_unknown_futexes(profile);
 	if (namespaces)
 		profile_note_blind_spot(

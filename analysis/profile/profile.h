@@ -110,6 +110,7 @@ struct Profile {
 	GPtrArray *not_idle_scopes;
 	bool has_selected_thread; /* Some weft:thread event matches the selection's thread. */
 	Examples thread_names;    /* The names that those events have, if a thread is selected. */
+	bool has_patched_allocator;
 	int64_t began_ns;
 	uint64_t trace_bytes;
 };

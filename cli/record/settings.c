@@ -126,6 +126,11 @@ const GOptionEntry settings_options[] = {
 	{ "heap", 0, 0, G_OPTION_ARG_CALLBACK, parse_heap,
 	  "auto (the default): exact at first, then sampled; exact; sample[:SIZE]; or off",
 	  "MODE" },
+	{ "alloc-fn", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.allocating,
+	  "Record the blocks that a pool's function returns, as in pool_alloc:arg2; may be repeated",
+	  "FUNCTION:SIZE" },
+	{ "free-fn", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.freeing,
+	  "The function that frees them, as in pool_free:arg2; may be repeated", "FUNCTION:BLOCK" },
 	{ "memory", 0, 0, G_OPTION_ARG_CALLBACK, parse_memory,
 	  "on (the default): the resident size, and who mapped memory; or off", "MODE" },
 	{ "calls", 0, 0, G_OPTION_ARG_CALLBACK, parse_calls,
@@ -151,14 +156,16 @@ const GOptionEntry settings_options[] = {
 
 const struct settings *settings_chosen(GError **error)
 {
+	bool traces = tracing_options.traced || tracing_options.watched;
+
 	chosen.recorder = getpid();
-	chosen.patches = tracing_options.traced || tracing_options.watched;
-	if (chosen.patches && !has_call_mode)
+	chosen.patches = traces || tracing_options.allocating;
+	if (traces && !has_call_mode)
 		chosen.calls = CALLS_TRACE;
 	if (tracing_options.watched && chosen.calls != CALLS_TRACE)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
 			    "--snapshot-on-call needs --calls=trace");
-	else if (chosen.patches && chosen.calls == CALLS_OFF)
+	else if (traces && chosen.calls == CALLS_OFF)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
 			    "--trace records nothing with --calls=off");
 	else if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE)

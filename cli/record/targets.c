@@ -150,7 +150,7 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 	    plan->wait_limit_ns || settings->patches)
 		return fail_usage(
 			error,
-			"--cpu, --trace, --depth, --min-duration, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
+			"--cpu, --trace, --alloc-fn, --depth, --min-duration, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
 	if (plan->is_user_session)
 		return fail_usage(
 			error,

@@ -48,7 +48,11 @@ enum patch_kind {
 	X(PATCH_FORBIDDEN, "forbidden") \
 	X(PATCH_SHADOW_STACK, "shadow stack") \
 	X(PATCH_NO_XSAVE, "no xsave") \
-	X(PATCH_UNREADABLE, "unreadable")
+	X(PATCH_UNREADABLE, "unreadable") \
+	X(PATCH_NO_SYMBOLS, "no symbols") \
+	X(PATCH_CLONED, "cloned") \
+	X(PATCH_NO_DEBUG_INFO, "no debug info") \
+	X(PATCH_EMPTY, "empty")
 /* clang-format on */
 
 enum patch_outcome {

@@ -47,7 +47,7 @@ enum memory_mode {
 /*
  * They are handed over in this order. For @calls_depth, @calls_min_ns and @cpu_hz, 0 means no limit
  * or no sampling. @cpu_by_default is 1 if the user has not asked for the CPU samples. @patches is
- * 1 if the user has named functions to trace. @recorder is the pid of `weft record`.
+ * 1 if the user has named functions to patch. @recorder is the pid of `weft record`.
  */
 /* clang-format off */
 #define SETTINGS(X) \

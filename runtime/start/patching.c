@@ -165,7 +165,7 @@ static void patch_module(struct conversation *conversation, const struct link_ma
 
 	if (file >= 0)
 		apply_file(conversation, file, use, &module, &object);
-	if (conversation->channel < 0 && weft_runtime.settings.patches)
+	if (conversation->channel < 0)
 		process_count_loss(LOSS_PATCH_PLAN);
 }
 

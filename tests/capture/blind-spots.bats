@@ -40,13 +40,13 @@ load ../helpers/blind-spots
 	assert_blind ''
 }
 
-@test "an executable's own operator new is a blind spot, and is called only by the program" {
+@test "an executable's own operator new is a blind spot in the drop-in, and is called only by the program" {
 	compile pool operator-new.cpp -DPOOL -O0 -s
 	compile refill operator-new.cpp -DREFILL
 	compile hidden operator-new.cpp -DREFILL -static-libstdc++ -Wl,--exclude-libs,ALL
 
 	# Each fails unless it has counted exactly its own 1,000 calls.
-	for command in 'by_record ./pool' 'by_dropin ./pool' 'by_record ./refill' 'by_record ./hidden'; do
+	for command in 'by_dropin ./pool' 'by_dropin ./refill' 'by_dropin ./hidden'; do
 		$command
 		assert_blind own-allocator:heap "operator new in ${command##*/} of"
 		run -2 weft check --max alloc-count=999
@@ -55,7 +55,7 @@ load ../helpers/blind-spots
 
 @test "an exported operator new is a blind spot even once the executable is gone" {
 	compile pool operator-new.cpp -DPOOL
-	by_record ./pool
+	by_dropin ./pool
 	rm -rf pool "$HOME/.cache/weft"
 
 	assert_blind own-allocator:heap 'operator new in pool'
@@ -75,19 +75,19 @@ load ../helpers/blind-spots
 
 @test "a breach that is seen in spite of a blind spot is still a breach" {
 	compile refill operator-new.cpp -DREFILL
-	by_record ./refill
+	by_dropin ./refill
 
 	assert_blind own-allocator:heap
 	run -1 weft check --no-alloc
 }
 
-@test "an executable's own malloc is a blind spot, exported or not, stripped or not" {
+@test "an executable's own malloc is recorded, exported or not, and is a blind spot if stripped" {
 	compile stripped work.c pool.c -s
 	compile hidden work.c pool.c -Wl,--version-script=<(echo '{ local: *; };')
-	for program in stripped hidden; do
-		by_record ./$program
-		assert_blind own-allocator:heap "malloc in $program of"
-	done
+	by_record ./stripped
+	assert_blind own-allocator:heap 'the allocator in stripped is recorded, but'
+	by_record ./hidden
+	assert_all_seen
 }
 
 @test "a stripped executable with a copy of jemalloc under another name is a blind spot" {
@@ -96,23 +96,19 @@ load ../helpers/blind-spots
 	compile program work.c message.i -s
 	by_record ./program
 
-	assert_blind own-allocator:heap 'jemalloc in program of'
+	assert_blind own-allocator:heap 'jemalloc in program of .* record an unstripped build'
 }
 
-@test "a Rust global allocator is a blind spot unless it calls the system's" {
+@test "a stripped Rust global allocator is a blind spot unless it calls the system's" {
 	for variant in 'plain -O' 'plain -O -Cstrip=symbols' 'count -O' count; do
 		# shellcheck disable=SC2086
 		/usr/bin/rustc -Awarnings --cfg $variant "$SOURCES/allocator.rs"
 		by_record ./allocator
 		assert_blind ''
 	done
-	/usr/bin/rustc -Awarnings --cfg pool -O "$SOURCES/allocator.rs"
-	for step in true strip; do
-		$step allocator
-		rm -rf "$HOME/.cache/weft"
-		by_record ./allocator
-		assert_blind own-allocator:heap "Rust's global allocator in allocator of"
-	done
+	/usr/bin/rustc -Awarnings --cfg pool -O -Cstrip=symbols "$SOURCES/allocator.rs"
+	by_record ./allocator
+	assert_blind own-allocator:heap "Rust's global allocator in allocator of"
 }
 
 @test "an executable's own locks and hooks are blind spots" {

@@ -158,10 +158,10 @@ stress() {
 	assert_report '.complete and .locks == []'
 }
 
-@test "a program with a built-in allocator is told why its heap is invisible" {
+@test "a program with a built-in allocator is patched, or told why its heap is invisible" {
 	choose gcc own_malloc
 	pass_recorded
-	assert_note own-allocator
+	assert_report 'any(.patches.patched[]; .function == "malloc")'
 	pass_preloaded
 	assert_note own-allocator
 

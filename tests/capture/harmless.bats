@@ -18,9 +18,9 @@ ONLY_RECORDED=(unshare_user)
 recorded() {
 	choose "$1" "${EVERYWHERE[@]}" "${ONLY_RECORDED[@]}"
 	pass_recorded "${@:2}"
-	# Nothing is lost, and the one blind spot is the program that has an allocator of its own.
+	# Nothing is lost, and the only blind spot is where a program has inlined its own allocator.
 	assert_report '[.notes[] | select(.loss or (.not_covered | length > 0)) | [.code, (.message |
-		test("^allocations that go through malloc in own_malloc of [^,]* are not seen"))]] == [["own-allocator", true]]'
+		test(" in own_malloc are not seen"))]] - [["own-allocator", true]] == []'
 	assert_recorded_allocations
 }
 

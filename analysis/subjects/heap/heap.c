@@ -52,6 +52,7 @@ void heap_free(void *state)
 	g_clear_pointer(&heap->peak.sampled, sampled_peak_free);
 	g_hash_table_unref(heap->blocks);
 	g_hash_table_unref(heap->lttng_blocks);
+	g_clear_pointer(&heap->large_blocks, g_tree_unref);
 	g_hash_table_unref(heap->stack_stats);
 	g_hash_table_unref(heap->holds);
 	g_hash_table_unref(heap->threads);
@@ -156,6 +157,7 @@ static void add_block(Heap *heap, const HeapOp *op, HeapBlock block)
 	block.awaits_earlier_free = before != NULL;
 	g_hash_table_insert(heap->blocks, GSIZE_TO_POINTER(op->address),
 			    g_memdup2(&block, sizeof block));
+	pool_memory_add_block(heap, op->address, block.size);
 	change_live(heap, op, &block, 1);
 }
 
@@ -178,6 +180,31 @@ static size_t size_class(uint64_t size)
 	return size > 1 ? MIN(g_bit_storage(size - 1), HEAP_SIZE_CLASSES - 1) : 0;
 }
 
+static void remove_block(Heap *heap, const HeapOp *op, const HeapBlock *block)
+{
+	change_live(heap, op, block, -1);
+	pool_memory_remove_block(heap, op->address);
+	g_hash_table_remove(heap->blocks, GSIZE_TO_POINTER(op->address));
+}
+
+/* The pool's blocks count in place of the memory that they are cut from. */
+static void discount_pool(Heap *heap, const HeapOp *inner)
+{
+	HeapOp op = *inner;
+
+	op.address = pool_memory_find(heap, inner);
+	if (!op.address)
+		return;
+
+	const HeapBlock *pool = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(op.address));
+	double size = (double)pool->size;
+
+	add_weighted(&pool->stats->figures[HEAP_BYTES], size, pool->weight, -1);
+	add_weighted(&heap->sizes[size_class(pool->size)].bytes, size, pool->weight, -1);
+	remove_block(heap, &op, pool);
+	heap->pools++;
+}
+
 static void apply_allocation(Heap *heap, const HeapOp *op)
 {
 	if (!is_selected(heap, op))
@@ -186,6 +213,8 @@ static void apply_allocation(Heap *heap, const HeapOp *op)
 		g_hash_table_add(heap->lttng_blocks, GSIZE_TO_POINTER(op->address));
 		return;
 	}
+	if (heap->large_blocks)
+		discount_pool(heap, op);
 
 	bool sampled = op->flags & HEAP_SAMPLED && heap->interval;
 	float weight = sampled ? heap_sample_weight(op->size, heap->interval) : 1;
@@ -215,8 +244,12 @@ static void apply_free(Heap *heap, const HeapOp *op)
 
 	thread->freed.stats = NULL;
 	if (!block) {
-		heap->unknown_frees +=
-			!g_hash_table_remove(heap->lttng_blocks, GSIZE_TO_POINTER(op->address));
+		if (g_hash_table_remove(heap->lttng_blocks, GSIZE_TO_POINTER(op->address)))
+			return;
+		if (heap->pools)
+			heap->pools--;
+		else
+			heap->unknown_frees++;
 		return;
 	}
 	if (block->awaits_earlier_free && op->flags & HEAP_FREE_MAY_LAG) {
@@ -228,8 +261,7 @@ static void apply_free(Heap *heap, const HeapOp *op)
 	thread->freed_as_temporary = op->flags & HEAP_TEMPORARY;
 	if (thread->freed_as_temporary)
 		add_weighted(&block->stats->figures[HEAP_TEMPORARY_COUNT], 1, block->weight, 1);
-	change_live(heap, op, block, -1);
-	g_hash_table_remove(heap->blocks, GSIZE_TO_POINTER(op->address));
+	remove_block(heap, op, block);
 }
 
 static void apply_restore(Heap *heap, const HeapOp *op)

@@ -113,6 +113,8 @@ typedef struct Heap {
 	GHashTable *blocks;       /* By address. */
 	GHashTable *lttng_blocks; /* The addresses of liblttng-ust's own, which count nowhere. */
 	GHashTable *stack_stats;  /* By stack id. */
+	GTree *large_blocks;      /* Their addresses, or NULL. See pool-memory.c. */
+	uint64_t pools; /* How many have been found, less the frees that are put down to them. */
 	GHashTable *holds;
 	GHashTable *threads;
 	BlockSums sizes[HEAP_SIZE_CLASSES];
@@ -175,6 +177,14 @@ void earlier_blocks_close(Heap *heap);
 
 /* With --from, --thread or a span, only the blocks allocated within the selection count. */
 bool earlier_blocks_are_wanted(const Heap *heap);
+
+/* pool-memory.c */
+
+void pool_memory_add_block(Heap *heap, uint64_t address, uint64_t size);
+void pool_memory_remove_block(Heap *heap, uint64_t address);
+
+/* Returns the address of the live block that the allocation @op lies inside, or 0. */
+uint64_t pool_memory_find(Heap *heap, const HeapOp *op);
 
 /* heap-peak.c */
 

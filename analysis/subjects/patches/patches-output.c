@@ -38,6 +38,12 @@ const char *patch_explain(const Patch *patch)
 			"the process may not change its code (SELinux or MemoryDenyWriteExecute)",
 		[PATCH_SHADOW_STACK] = "the process has a hardware shadow stack",
 		[PATCH_NO_XSAVE] = "the CPU has no xsave, with which weft saves registers",
+		[PATCH_INLINED] = "the compiler has inlined it",
+		[PATCH_NO_SYMBOLS] = "the allocator's functions have no symbols",
+		[PATCH_NO_DEBUG_INFO] =
+			"without debug information, inlined copies of the allocator cannot be ruled out",
+		[PATCH_EMPTY] = "it only returns, so the blocks that it is given stay live",
+		[PATCH_CLONED] = "the compiler has made a copy of it with other arguments",
 		[PATCH_UNREADABLE] = "the file could not be read",
 	};
 

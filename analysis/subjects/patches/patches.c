@@ -36,6 +36,8 @@ static void on_patch(const Reading *reading)
 		.outcome = MIN(event_number(reading->event, "outcome"), PATCH_OUTCOME_COUNT),
 	};
 
+	profile->has_patched_allocator |=
+		patch.kind == PATCH_WRAPPED && patch.outcome == PATCH_APPLIED;
 	if (!patches_of(profile)) {
 		Patches patches = { g_hash_table_new_full(hash_patch, equal_patches, g_free, NULL),
 				    g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new() };
