@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*memory*|*heap*|*calls*|*patches*|*cpu*|*threads*|*path*|*spans*|*hosts*]
+*weft report* [_OPTION_...] [_REPORT_]
 
 # DESCRIPTION
 

@@ -71,6 +71,9 @@ These are as for *weft-record*(1).
 *--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
 	For a program.
 
+*--on-snapshot*=_COMMAND_
+	For a program: run this after each snapshot.
+
 *--label*=_KEY_=_VALUE_
 	For a program: label its recording.
 

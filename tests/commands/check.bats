@@ -61,7 +61,7 @@ setup() {
 	SETUP_BLOCKS=10000 weft record --heap=sample:64k -- "$PROGRAMS/budget" normal
 
 	run -2 weft check -i nothing --no-alloc --no-lock-wait --no-deadlock --no-inversion --max call-count=1
-	for flag in --heap=exact --locks=contended --locks=all --calls=profile; do
+	for flag in --heap=exact --locks=contended --locks=all --trace=FUNCTION; do
 		assert_output --partial "record with $flag"
 	done
 	run -2 weft check -i normal -i nothing --under=control_loop --no-alloc

@@ -153,7 +153,7 @@ expect() {
 		run -1 weft diff $file after
 		assert_output --regexp "^weft: .*$file"
 	done
-	for edit in '.version = 2' '.locks = 1' '.locks = [1]' 'del(.command)' '.metrics.cpu = []' \
+	for edit in '.version = 3' '.locks = 1' '.locks = [1]' 'del(.command)' '.metrics.cpu = []' \
 		'.metrics["alloc-count"].stacks[0].value = -1' '.metrics["alloc-count"].stacks[0].variance = -1'; do
 		jq "$edit" before.json >bad.json
 		run -1 weft diff bad.json after

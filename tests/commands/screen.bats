@@ -18,7 +18,7 @@ on_terminal() {
 		assert_line 'NOT COVERED'
 		refute_output --partial 'Nothing held it up'
 	done
-	assert_screen -i "$STORED" -i "$TESTS/traces/format-1-subjects" -i "$TESTS/traces/lttng-2.16/ctf-1.8"
+	assert_screen --recording=all -i "$STORED" -i "$TESTS/traces/format-1-subjects" -i "$TESTS/traces/lttng-2.16/ctf-1.8"
 }
 
 @test "long names, wide characters and an odd path fit, and the commands still run" {
