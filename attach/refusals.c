@@ -86,7 +86,8 @@ static bool check_architecture(const RemoteProcess *process, GError **error)
 	Elf64_Ehdr header;
 
 	if (!mappings->len)
-		return fail(error, "process %d is ending, or is a thread of the kernel", process->pid);
+		return fail(error, "process %d is ending, or is a thread of the kernel",
+			    process->pid);
 	/* The kernel gives each process the vDSO of its architecture. */
 	for_each_element(const struct mapping *, mapping, mappings) {
 		if (g_str_equal(mapping->path, "[vdso]") &&
@@ -195,7 +196,8 @@ bool refusals_check(pid_t pid, const Library *library, GError **error)
 		if (errno == EACCES || errno == EPERM)
 			return explain_denial(&process, error);
 		return process.tid && errno == ESRCH
-			       ? fail(error, "process %d is ending, or is a thread of the kernel", pid)
+			       ? fail(error, "process %d is ending, or is a thread of the kernel",
+				      pid)
 			       : fail(error, "process %d has ended, or /proc does not show it",
 				      pid);
 	}

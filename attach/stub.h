@@ -27,7 +27,7 @@ struct stub {
 	uint64_t finish_transfer; /* Start here, with it at a struct stub_transfer. */
 
 	/* Each of the rest follows a system call. */
-	uint64_t created; /* The call returns a new memfd. Fill it, and then set the path. */
+	uint64_t created;   /* The call returns a new memfd. Fill it, and then set the path. */
 	uint64_t signalled; /* The call sends the thread stub_frame.end_signal. */
 	uint64_t done; /* Only the signal mask and the general registers remain to be restored. */
 };
@@ -70,7 +70,7 @@ struct stub_frame {
 	char path[256];
 	char function[sizeof ATTACH_FUNCTION];
 	struct attach_request request;
-	int64_t result; /* It is 0, an errno value or STUB_NOT_LOADED. */
+	int64_t result;   /* It is 0, an errno value or STUB_NOT_LOADED. */
 	uint64_t message; /* What dlerror() has returned. */
 };
 

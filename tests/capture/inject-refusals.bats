@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What cannot work is refused with its cause and its cure, before the process is touched.
+# shellcheck disable=SC2016,SC2030,SC2031 # The dollars are for others, and tests share no variable.
 
 load ../helpers/inject
 
@@ -59,8 +60,8 @@ assert_refused() {
 	prefix=$(dirname "$(dirname "$(command -v weft)")")
 	library=$(realpath --relative-to="$prefix" "$(library_folder)")/libweft-record.so
 	mkdir copy
-	(cd "$prefix" && find . -name 'weft' -type f -o -name weft-collector -o -name libweft-record.so |
-		xargs cp --parents -t "$OLDPWD/copy")
+	(cd "$prefix" && find . -type f \( -name weft -o -name weft-collector -o -name libweft-record.so \) \
+		-exec cp --parents -t "$OLDPWD/copy" {} +)
 	sed -i 's/GLIBC_2\.34/GLIBC_2.99/' "copy/$library"
 
 	PATH=$PWD/copy/bin:$PATH assert_refused 'has glibc 2\.[0-9]+, and this build of weft needs 2\.99; run'
@@ -108,7 +109,6 @@ assert_refused() {
 @test "Yama's refusal names the setting" {
 	need_namespaces
 	start_program "$BORROWED"
-	# shellcheck disable=SC2016
 	with_scope='mount -t tmpfs tmpfs /proc/sys/kernel && mkdir /proc/sys/kernel/yama &&
 		echo "$0" >/proc/sys/kernel/yama/ptrace_scope && exec unshare --map-user=1000 "$@"'
 

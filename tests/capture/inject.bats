@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # weft attaches to a process that was started without it. tests/unit/injector.c has the many rounds.
+# shellcheck disable=SC2016,SC2030,SC2031 # The dollars are for others, and tests share no variable.
 
 load ../helpers/inject
 
@@ -40,7 +41,6 @@ load ../helpers/inject
 @test "the children that a process has already are recorded too, and one that cannot be is named" {
 	mkdir static
 	${CC:-gcc} -O2 -static -pthread "$TESTS/programs/borrowed.c" -o static/borrowed 2>/dev/null
-	# shellcheck disable=SC2016
 	in_background sh -c '"$0" contending & static/borrowed long_epoll & exec "$0" restarted_calls' \
 		"$BORROWED"
 	CASES=("$PID")

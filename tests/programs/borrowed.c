@@ -2,7 +2,9 @@
  * borrowed CASE: repeats the case until the file "stop" exists, and fails if anything is not as it
  * would be without weft. No case retries a call. It makes the file CASE.ready first.
  */
-#define _GNU_SOURCE 1
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -236,7 +238,8 @@ static void on_alarm(int signal)
 /* The handler sleeps, and has most often interrupted malloc() or free(). */
 static void handling(void)
 {
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
+		  NULL);
 	ualarm(500, 0);
 	allocating();
 }
@@ -253,7 +256,7 @@ static void stay_in_handler(int signal)
 
 static void never_safe(void)
 {
-	signal(SIGUSR1, stay_in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = stay_in_handler }, NULL);
 	raise(SIGUSR1);
 }
 
@@ -379,11 +382,13 @@ static void allocating_slowly(void)
 int main(int argc, char **argv)
 {
 	const struct test_case cases[] = {
-		CASE(allocating),      CASE(allocating_slowly), CASE(catching), CASE(computing),  CASE(contending),
-		CASE(failing_calls),   CASE(forking),           CASE(handling),   CASE(interrupted),
-		CASE(loading),         CASE(long_epoll),        CASE(long_futex), CASE(long_poll),
-		CASE(long_sleep),      CASE(long_sigtimedwait), CASE(never_safe), CASE(orphaned),
-		CASE(restarted_calls), CASE(transferring),
+		CASE(allocating),   CASE(allocating_slowly), CASE(catching),
+		CASE(computing),    CASE(contending),        CASE(failing_calls),
+		CASE(forking),      CASE(handling),          CASE(interrupted),
+		CASE(loading),      CASE(long_epoll),        CASE(long_futex),
+		CASE(long_poll),    CASE(long_sleep),        CASE(long_sigtimedwait),
+		CASE(never_safe),   CASE(orphaned),          CASE(restarted_calls),
+		CASE(transferring),
 	};
 	char ready[64];
 

@@ -1,5 +1,5 @@
 /* filtered memfd_create|kexec_load COMMAND...: runs the command, which is killed for that call. */
-#define _GNU_SOURCE 1
+#define _GNU_SOURCE
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -338,7 +338,8 @@ int main(int argc, char **argv)
 		"allocating", "computing", "failing_calls", "forking",
 		"handling",   "loading",   "orphaned",      "restarted_calls",
 	};
-	static const char *const killed[] = { "catching", "computing", "failing_calls", "restarted_calls" };
+	static const char *const killed[] = { "catching", "computing", "failing_calls",
+					      "restarted_calls" };
 	sigset_t children;
 
 	g_test_init(&argc, &argv, NULL);
