@@ -47,7 +47,8 @@ static int choose_end_signal(const struct loan *loan)
 	static const int ignored_by_default[] = { SIGWINCH, SIGURG };
 	g_autofree char *status = remote_process_file(loan->process, loan->thread->tid, "status");
 	const char *line = strstr(status, HANDLED_SIGNALS);
-	uint64_t handled = line ? g_ascii_strtoull(line + strlen(HANDLED_SIGNALS), NULL, 16) : UINT64_MAX;
+	uint64_t handled =
+		line ? g_ascii_strtoull(line + strlen(HANDLED_SIGNALS), NULL, 16) : UINT64_MAX;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(ignored_by_default); i++) {
 		if (!((handled | loan->frame.own_mask) & signal_bit(ignored_by_default[i])))
@@ -71,7 +72,8 @@ static void fill_frame(struct loan *loan, const struct glibc *glibc)
 	frame->resume.flags = resume.eflags;
 	frame->resume.pc = resume.rip;
 	frame->end_signal = choose_end_signal(loan);
-	frame->borrowed_mask = frame->own_mask | ~(signal_bit(SIGNAL_SETXID) | signal_bit((int)frame->end_signal));
+	frame->borrowed_mask =
+		frame->own_mask | ~(signal_bit(SIGNAL_SETXID) | signal_bit((int)frame->end_signal));
 	frame->load_lock = glibc->load_lock;
 	frame->dlerror_offset = glibc->dlerror_offset;
 	g_snprintf(frame->memfd_name, sizeof frame->memfd_name, MEMFD_PREFIX "%s",
@@ -107,9 +109,12 @@ static bool divert(struct loan *loan, const struct glibc *glibc)
 /*
  * The dynamic linker remembers a library by its path. With the thread's id in it, that cannot be
  * mistaken for the program's own /proc/self/fd/N, and a debugger does not open a pipe of its own.
+ * A dependency may have had the same descriptor, so its path is spelled in another way.
  */
-static char *name_descriptor(const RemoteProcess *process, pid_t tid, int descriptor)
+static char *name_descriptor(const struct loan *loan, int descriptor)
 {
+	const RemoteProcess *process = loan->process;
+	pid_t tid = loan->thread->tid;
 	g_autofree char *path = g_strdup_printf("%d/root/proc/self", tid);
 	struct task_status status;
 	struct stat ours, theirs;
@@ -124,15 +129,15 @@ static char *name_descriptor(const RemoteProcess *process, pid_t tid, int descri
 	/* If we can follow the link, that /proc shows our own pid namespace. */
 	if (has_own_pids && fstatat(process->tasks, path, &theirs, 0) == 0)
 		has_own_pids = false;
-	return g_strdup_printf("/proc/self/task/%d/fd/%d", has_own_pids ? status.inner_tid : tid,
-			       descriptor);
+	return g_strdup_printf("/proc/self/task/%d/fd/%s%d", has_own_pids ? status.inner_tid : tid,
+			       loan->errand->is_dependency ? "./" : "", descriptor);
 }
 
 static void supply_library(struct loan *loan, int descriptor)
 {
 	const Library *library = loan->errand->library;
 	pid_t tid = loan->thread->tid;
-	g_autofree char *path = name_descriptor(loan->process, tid, descriptor);
+	g_autofree char *path = name_descriptor(loan, descriptor);
 	const char *problem = NULL;
 
 	if (!path && library_is_visible(library, loan->process))

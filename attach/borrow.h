@@ -8,6 +8,7 @@
 
 struct errand {
 	const Library *library;
+	bool is_dependency; /* It is only loaded, because weft's own library needs it. */
 	bool is_loaded;
 	const struct attach_request *request;
 };

@@ -139,12 +139,13 @@ static enum borrow_result search_and_borrow(struct search *search, const Library
 			continue;
 		}
 
-		/* The library that ours needs is only ever loaded because it is missing. */
+		bool is_dependency = g_str_equal(library->name, UNWINDER_LIBRARY);
 		struct errand errand = {
-			library,
-			!g_str_equal(library->name, UNWINDER_LIBRARY) &&
-				remote_process_find_exporter(&process, ATTACH_FUNCTION) >= 0,
-			request,
+			.library = library,
+			.is_dependency = is_dependency,
+			.is_loaded = !is_dependency &&
+				     remote_process_find_exporter(&process, ATTACH_FUNCTION) >= 0,
+			.request = request,
 		};
 
 		thread_choice_use(&choice, &process, &glibc);

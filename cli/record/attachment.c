@@ -117,7 +117,7 @@ static bool attach_process(Attachment *attachment, pid_t pid, GError **error)
 	if (result == INJECTION_DONE || pidfd_has_ended(-1, pid))
 		return true;
 	notice_print(
-		"process %d is recorded from outside alone, which shows its threads' waits but not its heap, its CPU samples or who held a lock: %s",
+		"process %d is recorded from outside alone, which shows its threads' waits but not its heap or its CPU samples: %s",
 		pid, problem->message);
 	return record_from_outside(attachment, pid, error);
 }

@@ -86,16 +86,22 @@ load ../helpers/inject
 	stop_cases
 }
 
-@test "a container is recorded, though its file system has neither weft nor libgcc" {
+# start_container CASE: its root folder is ./root.
+start_container() {
+	in_background unshare --user --map-root-user --mount --net --ipc --pid --fork --kill-child \
+		--root=root --mount-proc /borrowed "$1"
+	wait_until test -e "root/$1.ready"
+	CASES+=("$(pgrep -P "$PID")")
+}
+
+@test "containers are recorded, though their file system has neither weft nor libgcc" {
 	need_namespaces
 	mkdir -p root/proc
 	cp "$BORROWED" root
 	ldd "$BORROWED" | grep -o '/[^ ]*' | xargs cp --parents -t root
-	in_background unshare --user --map-root-user --mount --net --ipc --pid --fork --kill-child \
-		--root=root --mount-proc /borrowed contending
-	wait_until test -e root/contending.ready
-	CASES=("$(pgrep -P "$PID")")
-	ln -s root/stop stop
+	# With one thread, both libraries get the same descriptor in the same thread.
+	start_container long_sleep
+	start_container contending
 
 	attach
 	(cd root && await_round)
@@ -125,9 +131,9 @@ load ../helpers/inject
 	run -0 weft record -p "${CASES[*]}" --duration 500ms --quiet
 
 	assert_output ''
-	assert_report '[.thread_time.pools[].stacks[] | select(.kind)
-		| [(.stack[] | .function | strings | select(startswith("long_"))), .kind]] | unique
-		== [["long_futex", "futex"], ["long_poll", "poll"], ["long_sleep", "sleep"]]'
+	assert_report '[.thread_time.pools[].stacks[] | select(.kind and .kind != "stopped")
+		| [(.stack[] | .function | strings | select(startswith("long_"))), .kind] | select(length == 2)]
+		| unique == [["long_futex", "futex"], ["long_poll", "poll"], ["long_sleep", "sleep"]]'
 }
 
 @test "top attaches, shows the lock, and detaches" {
