@@ -30,8 +30,6 @@ static char *describe_reports(void)
 
 static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 {
-	g_autofree char *names = g_strjoinv("|", (char **)subjects_report_names());
-	g_autofree char *operands = g_strdup_printf("[%s]", names);
 	g_autofree char *summary = describe_reports();
 	const struct command_choices choices[] = {
 		{ "", subjects_report_names() },
@@ -39,7 +37,7 @@ static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 		{ NULL, NULL },
 	};
 	const struct command_help help = {
-		.operands = operands,
+		.operands = "[REPORT]",
 		.summary = summary,
 		.more_options = calls_options,
 		.choices = choices,

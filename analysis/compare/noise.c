@@ -5,6 +5,7 @@
 #include "analysis/compare/difference.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/memory/memory-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
 /* How much the cost of a call's hooks may vary. That cost is subtracted from the call's time. */
@@ -100,6 +101,8 @@ static Noise noise_of(const Summary *const *sides, const Metric *metric, const C
 		return (Noise){ backlog_bytes(sides, change), 0.2, 0.02 };
 	if (metric == &peak_bytes_metric)
 		return (Noise){ 0, 0.05, 0.02 };
+	if (metric == &mapped_bytes_metric)
+		return (Noise){ 0, threads_of(sides) > 1 ? 0.2 : 0.05, 0.02 };
 	/* A new leak matters however small it is. */
 	if (metric == &live_bytes_metric)
 		return (Noise){ 0, 0.01, is_sampled ? 0.01 : 0 };

@@ -111,7 +111,7 @@ name_of() {
 	use_reprepare_hostput
 	run -0 weft report --all
 	assert_line --index 0 --partial '3 hosts'
-	assert_line --regexp '^HOSTS +processes +traced +lock-wait +alloc-count'
+	assert_line --regexp '^HOSTS +processes +traced +lock-wait +mapped-bytes +alloc-count'
 	assert_line --regexp '^web#2 +[23] '
 	assert_line --regexp '^[12] +the_lock +mutex +3 hosts '
 	assert_line --regexp 'on host +db +[0-9]+% .* in 1 wait,'

@@ -152,14 +152,14 @@ setup_file() {
 	local steps=() view
 
 	weft diff --html diff.html "$TRACE" "$TRACE"
-	for view in 1 2 3 4 5 6 7; do
+	for view in 1 2 3 4 5 6 7 8; do
 		steps+=("key:$view" "$FITS")
 	done
 
 	visit "$PAGE#findings?range=1000-90000000" size:360x700 "${steps[@]}" \
 		open:diff.html "$FITS" key:2 "$FITS"
 
-	assert_equal "${lines[*]}" 'true true true true true true true true true'
+	assert_equal "${lines[*]}" 'true true true true true true true true true true'
 }
 
 @test "weft diff --html shows what got worse in red, and what got better in blue" {

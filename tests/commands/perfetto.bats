@@ -40,7 +40,7 @@ assert_waits_add_up() {
 		"select 'unlock ends the hold', hold.ts + hold.dur = unlock.ts from slice hold, slice unlock
 			where hold.category = 'hold' and unlock.name = 'unlock cache_lock'" \
 		"select name, unit, max(value) from counter join process_counter_track track
-			on track.id = track_id"
+			on track.id = track_id group by name"
 
 	assert_waits_add_up
 	assert_line "arrow|timeline|unlock cache_lock|reader|resume after cache_lock|1"

@@ -133,12 +133,7 @@ export function sizeChart(overTime, { label, title, peakNs, isEstimate }) {
 			el(
 				"div",
 				"toolbar",
-				el(
-					"h2",
-					"",
-					`${title} `,
-					reading,
-				),
+				el("h2", "", `${title} `, reading),
 				el(
 					"span",
 					"quiet",
