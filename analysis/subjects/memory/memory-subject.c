@@ -114,15 +114,26 @@ static void free_result(void *result)
 	g_free(memory);
 }
 
+static const char *why_too_low(const Profile *profile, const MemoryProfile *memory)
+{
+	if (memory->lacks_mappings)
+		return "the mappings from before the trace began are not counted";
+	for_each_item(const MemoryProcess *, process, memory->processes) {
+		if (profile->selection.under && process->mapped_peak &&
+		    process != memory->most_mapped)
+			return "only the process that mapped the most has its stacks; "
+			       "choose each process in turn with --pid";
+	}
+	return NULL;
+}
+
 static Accuracy accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
 {
 	const MemoryProfile *memory = memory_profile(profile);
 
 	return (Accuracy){
 		.coverage = COVERAGE_EXACT,
-		.why_too_low = memory->lacks_mappings
-				       ? "the mappings from before the trace began are not counted"
-				       : NULL,
+		.why_too_low = why_too_low(profile, memory),
 		.why_too_high = memory->has_gap ? "calls of munmap may have been lost" : NULL,
 	};
 }
