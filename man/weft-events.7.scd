@@ -447,7 +447,7 @@ Only *weft record* emits these. Sizes are in bytes.
 		The three parts of _total_, and what is swapped out.
 
 	_last_ (u8)
-		1 if the process read them itself, as it exited or called exec.
+		1 if the process has begun to exit or to exec.
 
 *weft:mapping_block*
 	One thread's calls of *mmap*(2), *munmap*(2), *mremap*(2), *brk*(2) and *sbrk*(2). With a

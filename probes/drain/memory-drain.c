@@ -130,8 +130,12 @@ static void emit_last_size(struct drain *drain, bool last)
 	struct resident_size size = shared->last_size;
 
 	drain->memory.last_time = time;
-	drain_emit(drain, resident_size, tick_converter_ns(drain->tick_converter, time), 0, &size,
-		   true);
+	/* If the process could not read its size, the collector's last reading stands in. */
+	if (size.total)
+		drain_emit(drain, resident_size, tick_converter_ns(drain->tick_converter, time), 0,
+			   &size, true);
+	else if (drain->memory.size.total)
+		drain_emit(drain, resident_size, drain->now, 0, &drain->memory.size, true);
 }
 
 static void begin_epoch(struct drain *drain)

@@ -205,9 +205,8 @@ static void read_last_size(void)
 {
 	struct resident_size size;
 
-	if (!resident_size_read(&list.lines, OWN_FOLDER, &size))
-		return;
-	shared()->last_size = size;
+	if (resident_size_read(&list.lines, OWN_FOLDER, &size))
+		shared()->last_size = size;
 	/* Pairs with the barrier in the drain's emit_last_size(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(shared()->last_time, process_now());
@@ -231,6 +230,10 @@ static void leave(bool is_exit)
 
 void own_pages_before_exit(void)
 {
+	/* A process that cannot read /proc still shows that it was not killed, by a size of zero.
+	 */
+	if (weft_runtime.sandboxed && CMM_LOAD_SHARED(weft_process.image))
+		CMM_STORE_SHARED(shared()->last_time, weft_runtime.image_began);
 	leave(true);
 }
 

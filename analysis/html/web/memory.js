@@ -20,13 +20,19 @@ import { address } from "./state.js";
  *   stacks: (MemorySize & { kind: string, stack: number })[], stacks_more?: number,
  * }} MemoryMoment
  * @typedef {ProcessId & {
- *   ended: "exit" | "exec" | "killed" | "running", has_others?: boolean,
+ *   ended: "exit" | "exec" | "killed" | "running" | "unknown", has_others?: boolean,
  *   peak: MemoryMoment, end: MemoryMoment, over_time: SizeCurve,
  *   earlier_peak_bytes?: number, swapped_bytes: number,
  * }} Memory
  */
 
-const ENDINGS = { exit: "at exit", exec: "at exec", killed: "when killed", running: "at the end" };
+const ENDINGS = {
+	exit: "at exit",
+	exec: "at exec",
+	killed: "when killed",
+	running: "at the end",
+	unknown: "at the end",
+};
 
 /** @param {Memory} memory */
 export function memoryFigures({ peak, end, ended, earlier_peak_bytes, swapped_bytes }) {

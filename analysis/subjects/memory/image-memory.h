@@ -41,7 +41,7 @@ typedef struct {
 	enum memory_origin origin;
 	uint64_t first_epoch;
 	bool has_gap;
-	bool is_leaving; /* The process has read its own size on its way out. */
+	bool is_leaving; /* The process has begun to exit or to exec. */
 
 	MappingTable mappings;
 	ResidentPeak peak;

@@ -5,10 +5,9 @@
 #define PAGE_ROWS 10
 
 static const char *const endings[] = {
-	[MEMORY_END_EXIT] = "exit",
-	[MEMORY_END_EXEC] = "exec",
-	[MEMORY_END_KILLED] = "killed",
-	[MEMORY_END_RUNNING] = "running",
+	[MEMORY_END_EXIT] = "exit",       [MEMORY_END_EXEC] = "exec",
+	[MEMORY_END_KILLED] = "killed",   [MEMORY_END_RUNNING] = "running",
+	[MEMORY_END_UNKNOWN] = "unknown",
 };
 
 static json_object *convert_size(MemorySize size)

@@ -63,6 +63,7 @@ typedef enum {
 	MEMORY_END_EXEC,
 	MEMORY_END_KILLED, /* It ended without calling exit(), so most likely by a signal. */
 	MEMORY_END_RUNNING,
+	MEMORY_END_UNKNOWN,
 } MemoryEnd;
 
 typedef struct {

@@ -68,7 +68,11 @@ static MemoryEnd how_ended(const ImageMemory *memory, uint64_t time)
 		return MEMORY_END_RUNNING;
 	if (image->end == END_EXECUTED)
 		return MEMORY_END_EXEC;
-	return memory->is_leaving ? MEMORY_END_EXIT : MEMORY_END_KILLED;
+	if (memory->is_leaving)
+		return MEMORY_END_EXIT;
+	/* A process that is only watched from outside cannot say that it exits. */
+	return memory->origin == MEMORY_FROM_ATTACH || memory->has_gap ? MEMORY_END_UNKNOWN
+								       : MEMORY_END_KILLED;
 }
 
 static const char *kind_of(const MappingSite *site)
