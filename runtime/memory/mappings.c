@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "runtime/core/guard.h"
 #include "runtime/core/module-table.h"
@@ -17,6 +18,9 @@ void mappings_begin_image(void)
 	shared->is_forked = weft_runtime.images && !weft_runtime.arena->is_attached;
 	shared->own_start = (uintptr_t)&__ehdr_start;
 	shared->own_end = (uintptr_t)_end;
+	/* The kernel may have merged this library's zeroed data with an older mapping above it. */
+	if (weft_runtime.arena->is_attached)
+		mappings_mark_own((void *)((shared->own_end - 1) & -(uintptr_t)getpagesize()), 1);
 }
 
 /*

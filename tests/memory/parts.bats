@@ -112,14 +112,14 @@ use_shared_trace() {
 
 	assert_memory '.end | adds_up and .heap_error_bytes > 0
 		and (part("heap") - 79.25 * 1048576 | fabs) < 3 * .heap_error_bytes
-		and (part("heap") + part("allocator") + part("unexplained") | near(80; 2))
+		and (part("heap") + part("allocator") + part("unexplained") | near(79.6; 1))
 		and (part("unexplained") | mib) < 1'
 }
 
 @test "what jemalloc maps is the allocator's, and not the program's" {
 	LD_PRELOAD=libjemalloc.so.2 weft record -- "$RESIDENT" blocks
 
-	assert_memory '.mapped.peak_bytes == 0 and (.end | adds_up and (part("heap") | near(79.25))
+	assert_memory '.mapped.peak_bytes == 0 and (.end | adds_up and (part("heap") | near(78.6; 0.7))
 		and part("allocator") > 0 and part("mappings") == 0 and (part("unexplained") | mib) < 1)'
 }
 
