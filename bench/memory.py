@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from commands import Failure, background, comes_true, output, workload
-from compare import Comparison, Figures, figure, ratio
+from compare import Comparison, Figures, Row, ratio
 from tracers import RECORD, Json, Tracer, measure, record_with, tracing
 
 ARENAS_MIB = "512"
+
+LIMITS = ("% of the kernel's figure", 95, 105), ("% unexplained", 0, 10)
 
 PYTHON_SCRIPT = """
 import json
@@ -68,10 +70,10 @@ def resident() -> Comparison:
     }
     return Comparison(
         {name: partial(account_for, program) for name, program in programs.items()},
-        [row for name in programs for when in ("at the peak", "at the end") for row in (
-            figure(name, f"% of the kernel's figure {when}", at_least=95, at_most=105,
-                   every_run=True),
-            figure(name, f"% unexplained {when}", at_most=10, every_run=True))],
+        [Row(f"{name}: {unit} {when}", f"{unit} {when}", (name,), at_least=least, at_most=most,
+             every_run=True)
+         for name in programs for when in ("at the peak", "at the end")
+         for unit, least, most in LIMITS],
     )
 
 
