@@ -57,6 +57,11 @@ static void note_launch(const struct arena_launch *launch, void *data)
 		g_array_append_val(image_set.announced, launch->pid);
 }
 
+static bool may_lose_start(const Plan *plan)
+{
+	return plan->flight_bytes || plan_rotates(plan) || plan->url || plan->is_user_session;
+}
+
 struct image *image_set_add(const struct new_image *new_image)
 {
 	if (!new_image->arena)
@@ -72,7 +77,6 @@ struct image *image_set_add(const struct new_image *new_image)
 	}
 
 	struct image *image = g_new(struct image, 1);
-	bool has_pieces = image_set.plan->flight_bytes || plan_rotates(image_set.plan);
 
 	*image = (struct image){
 		.arena = new_image->arena,
@@ -85,7 +89,8 @@ struct image *image_set_add(const struct new_image *new_image)
 	};
 	image_set.unfinished++;
 	if (image->sampled)
-		image->memory = memory_monitor_new(new_image->pid, image->arena, drain, has_pieces);
+		image->memory = memory_monitor_new(new_image->pid, image->arena, drain,
+						   may_lose_start(image_set.plan));
 	drain_read_modules_from(drain, (struct module_source){ process_monitor_open_module,
 							       .data = image->monitored });
 	image->jit_names =
@@ -110,7 +115,7 @@ static void fit_to_pieces(struct drain *drain, const Plan *plan)
 
 	if (kept)
 		drain_limit_epochs(drain, kept / EPOCHS_PER_DISK);
-	if (plan->flight_bytes || plan_rotates(plan) || plan->url || plan->is_user_session)
+	if (may_lose_start(plan))
 		drain_summarize_heap(drain,
 				     CLAMP(summary, HEAP_SUMMARY_SIZE_MIN, HEAP_SUMMARY_SIZE_MAX));
 }
