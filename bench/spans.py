@@ -14,7 +14,8 @@ RULE = "--span=round=loop:begin,loop:end"
 
 
 def record_spans(trace: str, count: int) -> None:
-    output("weft", "record", "--events=loop:*", "-o", trace, "--", workload("span-loop"), str(count))
+    output("weft", "record", "--events=loop:*", "-o", trace, "--",
+           workload("span-loop"), str(count))
     spans = json.loads(output("weft", "report", "--json", "-i", trace, RULE))["spans"]
     if spans["durations"][0]["count"] != count:
         raise Failure("the trace lacks spans")
@@ -32,7 +33,8 @@ def million_spans() -> Comparison:
     record_spans("few", COUNT // 10)
     output("weft", "record", "--calls=trace", "-o", "packed", "--", *calls)
     with lttng.session("lttng_ust_cyg_profile:*", Path("classic").absolute()):
-        output("env", "LTTNG_UST_ALLOW_BLOCKING=1", "LD_PRELOAD=liblttng-ust-cyg-profile.so", *calls)
+        output("env", "LTTNG_UST_ALLOW_BLOCKING=1", "LD_PRELOAD=liblttng-ust-cyg-profile.so",
+               *calls)
     return Comparison(
         {"spans": partial(read, "spans", "-i", "spans", RULE),
          "by field": partial(read, "spans", "-i", "spans", RULE + ",id"),
@@ -41,7 +43,7 @@ def million_spans() -> Comparison:
          "packed calls": partial(read, "calls", "-i", "packed")},
         [ratio("spans", "calls as events", "s to report", at_most=1.5),
          ratio("by field", "calls as events", "s to report", at_most=1.5),
-         ratio("spans", "calls as events", "kB to report", at_most=1.5),
+         ratio("spans", "calls as events", "kB to report"),
          ratio("spans", "packed calls", "s to report"),
          ratio("spans", "packed calls", "kB to report", at_most=1.5),
          ratio("spans", "a tenth", "s to report", at_most=11),

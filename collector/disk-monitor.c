@@ -208,13 +208,16 @@ void disk_monitor_verify(void)
 {
 	g_autoptr(GError) error = NULL;
 
+	/* Either of those problems gives the real cause, and these messages would only guess. */
 	if (!disk_monitor_has_folder() || disk.plan->flight_bytes ||
-	    stream_files_verify(disk.plan->folder, disk.emitted_after, &error))
+	    problems_contain(PROBLEM_DAEMON) || problems_contain(PROBLEM_SESSION))
 		return;
-	/* Either of those problems gives the real cause, and this message would only guess. */
-	if (!problems_contain(PROBLEM_DAEMON) && !problems_contain(PROBLEM_SESSION))
+	if (!stream_files_verify(disk.plan->folder, disk.emitted_after, &error))
 		problems_add(
 			PROBLEM_FILES,
 			"the trace is damaged: %s; check the disk's space, its quota, and lttng-sessiond's 'ulimit -f'",
 			error->message);
+	else if (disk.plan->events &&
+		 stream_files_have_stuck_buffer(disk.plan->folder, disk.last_pass))
+		problems_add(PROBLEM_FILES, STUCK_BUFFER_PROBLEM);
 }

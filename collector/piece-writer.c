@@ -74,6 +74,8 @@ static bool write_folder(struct snapshot *snapshot, const char *draft, GError **
 		problems_append_text(
 			&snapshot->problem,
 			"the moment that called for the snapshot was overwritten before LTTng had copied it; give --flight-recorder a larger size");
+	if (writer.plan->events && stream_files_have_stuck_buffer(draft, snapshot->began))
+		problems_append_text(&snapshot->problem, STUCK_BUFFER_PROBLEM);
 	if (snapshot->piece.since >= snapshot->piece.until)
 		snapshot->piece.until = UINT64_MAX;
 	make_room(stream_files_disk_usage(draft));

@@ -1,9 +1,11 @@
 #include "collector/stream-files.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "analysis/for-each.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"
 #include "os/descriptor.h"
@@ -11,6 +13,10 @@
 #define PAGE 4096
 #define VERIFY_TIMEOUT_US (3 * G_USEC_PER_SEC)
 #define METADATA "metadata"
+
+/* A stream's file is named after its channel, and then its CPU. */
+#define WEFT_PREFIX "weft_"
+#define APPLICATION_PREFIX "application_"
 
 /* This leaves out the first event, which an empty packet need not have. */
 #define HEADER_SIZE offsetof(struct packet, cpu_and_first_event)
@@ -20,7 +26,7 @@ struct span {
 	uint64_t offset;
 	uint64_t size;
 	unsigned count;
-	uint64_t stream;
+	uint64_t stream; /* It tells apart both the channels and the CPUs. */
 	uint64_t ended;
 	bool is_last; /* Nothing follows them in the file. */
 };
@@ -42,10 +48,15 @@ uint64_t stream_files_disk_usage(const char *path)
 	return size;
 }
 
+static bool is_stream_of(const FTSENT *entry, const char *prefix)
+{
+	return entry->fts_info == FTS_F && g_str_has_prefix(entry->fts_name, prefix) &&
+	       !g_str_has_suffix(entry->fts_name, ".idx");
+}
+
 static bool is_stream(const FTSENT *entry)
 {
-	return entry->fts_info == FTS_F && g_str_has_prefix(entry->fts_name, "weft_") &&
-	       !g_str_has_suffix(entry->fts_name, ".idx");
+	return is_stream_of(entry, WEFT_PREFIX) || is_stream_of(entry, APPLICATION_PREFIX);
 }
 
 static bool is_metadata(const FTSENT *entry)
@@ -83,7 +94,7 @@ static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until
 			span.offset = at;
 		else
 			span.count++;
-		span.stream = packet.stream;
+		span.stream = (uint64_t)packet.stream_class << 32 | packet.stream;
 		span.ended = packet.ended;
 	}
 	span.size = at - span.offset;
@@ -109,11 +120,49 @@ bool stream_files_verify(const char *folder, uint64_t until, GError **error)
 			return true;
 		if (!span.is_last)
 			return fail(error, "LTTng could not write all of it");
-		ended = MAX(ended, span.ended);
+		if (is_stream_of(entry, WEFT_PREFIX))
+			ended = MAX(ended, span.ended);
 	}
 	if (!has_metadata || !ended)
 		return fail(error, "nothing that can be read reached the disk");
 	return ended >= until || fail(error, "its end did not reach the disk");
+}
+
+/* Returns what a stream's files have in common, whichever chunk they are in. */
+static char *name_stream(const FTSENT *entry)
+{
+	const FTSENT *bits = entry->fts_parent;
+	unsigned long cpu = strtoul(entry->fts_name + strlen(APPLICATION_PREFIX), NULL, 10);
+
+	return g_strdup_printf("%s/%s/%lu", bits->fts_level > 0 ? bits->fts_parent->fts_name : "",
+			       bits->fts_name, cpu);
+}
+
+bool stream_files_have_stuck_buffer(const char *folder, uint64_t until)
+{
+	gint64 deadline_us = g_get_monotonic_time() + VERIFY_TIMEOUT_US;
+	g_autoptr(GHashTable) reaches =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(FolderWalk) tree = folder_walk(folder);
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		char *name = is_stream_of(entry, APPLICATION_PREFIX) ? name_stream(entry) : NULL;
+
+		if (!name)
+			continue;
+
+		bool is_whole = g_hash_table_lookup(reaches, name) ||
+				find_span(entry, 0, UINT64_MAX, deadline_us).ended >= until;
+
+		g_hash_table_insert(reaches, name, GINT_TO_POINTER(is_whole));
+		if (g_get_monotonic_time() >= deadline_us)
+			return false;
+	}
+	for_each_value(const void *, is_whole, reaches) {
+		if (!is_whole)
+			return true;
+	}
+	return false;
 }
 
 struct stream_file {

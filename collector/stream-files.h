@@ -19,6 +19,17 @@ uint64_t stream_files_disk_usage(const char *path);
 bool stream_files_verify(const char *folder, uint64_t until, GError **error);
 
 /*
+ * If a process dies in the middle of a tracepoint, LTTng never writes that packet or any later one
+ * of that CPU, and reports no loss. This returns whether any stream of the application's own events
+ * stops before the time @until. It too gives up after a few seconds.
+ */
+bool stream_files_have_stuck_buffer(const char *folder, uint64_t until);
+
+#define STUCK_BUFFER_PROBLEM                                                                   \
+	"some of the application's own events are missing: a process died in the middle of a " \
+	"tracepoint, and LTTng cannot read that CPU's buffer from shortly before then"
+
+/*
  * Removes the oldest files under @folder, until @bytes are freed or each stream has only its newest
  * file. Returns the time from which the trace is still whole, or 0 if it removed nothing.
  */

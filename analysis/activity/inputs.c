@@ -179,7 +179,7 @@ static void notify_observer(const Reading *reading, const struct entry *entry)
 			      .kind = entry->kind,
 			      .timed_out = entry->flags & SLICE_TIMED_OUT };
 
-	if (activity->observe_call)
+	if (activity->observe_call && !stack_is_lttngs(reading->image, call.stack))
 		activity->observe_call(&call, activity->observer);
 }
 

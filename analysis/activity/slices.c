@@ -85,7 +85,9 @@ static struct stored_slice describe(const struct maker *maker, const struct entr
 	return (struct stored_slice){
 		.stack = entry->stack,
 		.object = entry->object,
-		.waker = waker && waker != maker->life ? waker->thread.index + 1 : 0,
+		.waker = waker && waker != maker->life && !waker->is_lttngs
+				 ? waker->thread.index + 1
+				 : 0,
 		.waker_stack = entry->waker_stack,
 		.lock = entry->lock,
 		.kind = entry->kind,

@@ -117,7 +117,7 @@ Comparison *comparison_new(const Profile *profile, const Latency *latency)
 	if (latency->lengths.max <= slow_ns)
 		return NULL;
 
-	g_autoptr(Comparison) comparison = g_new(Comparison, 1);
+	Comparison *comparison = g_new(Comparison, 1);
 
 	*comparison = (Comparison){ explanation_new(profile), explanation_new(profile),
 				    g_ptr_array_new_with_free_func(g_free),
@@ -130,11 +130,13 @@ Comparison *comparison_new(const Profile *profile, const Latency *latency)
 		if (span_length(span) <= usual_ns)
 			add_usual(comparison, span);
 	}
-	if (!comparison->slow->count || !comparison->usual->count)
+	if (!comparison->slow->count || !comparison->usual->count) {
+		comparison_free(comparison);
 		return NULL;
+	}
 	list_extra_times(comparison);
 	keep_telling_fields(comparison);
-	return g_steal_pointer(&comparison);
+	return comparison;
 }
 
 void comparison_free(Comparison *comparison)

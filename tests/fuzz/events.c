@@ -31,6 +31,8 @@ static const char *const commands[] = {
 	"diff",
 	"diff --json",
 	"check --no-alloc --no-lock-wait --no-deadlock",
+	"report spans --span=job=shop:begin,shop:end,id",
+	"report --json --span=job=shop:begin,shop:end --under=job",
 };
 
 int weft_main(int argc, char **argv);

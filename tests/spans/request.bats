@@ -61,7 +61,7 @@ setup() {
 		run -1 weft check -i large.trace "$REQUEST" --under=request --baseline=$baseline \
 			--max-growth alloc-bytes=400%
 		run -0 weft diff "$REQUEST" --under=request --metric=alloc-bytes $baseline large.trace
-		assert_output --regexp '98\.6 KiB.*4\.82 MiB'
+		assert_output --regexp '98\.6 KiB.*4\.8 MiB'
 	done
 	run ! weft check "$REQUEST" --under=request --baseline=whole.json --max-growth alloc-bytes=0%
 	assert_output --partial 'save it with the same --span and --under'

@@ -162,7 +162,7 @@ static void begin_block(ImageCalls *calls, ThreadCalls *thread, uint64_t time, u
 
 	if (thread->may_have_gap && top && (top->path != path || thread->depth != depth))
 		thread_calls_jump(calls, thread, CALL_PATH_NONE, 0);
-	for (size_t i = 0; thread->may_have_gap && i < thread->open_count; i++)
+	for (size_t i = 0; thread->may_have_gap && top && i < thread->open_count; i++)
 		thread->open[i].began = 0;
 	thread->may_have_gap = false;
 	thread_calls_advance(calls, thread, time, false);

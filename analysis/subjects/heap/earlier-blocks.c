@@ -98,7 +98,8 @@ void earlier_blocks_read_releases(const Reading *reading)
 			reading_reject(reading);
 			return;
 		}
-		if (earlier->epoch >= (uint64_t)earlier->until_epoch + release.epochs_ago)
+		if (earlier->epoch >= (uint64_t)earlier->until_epoch + release.epochs_ago ||
+		    stack_is_lttngs(heap->image, release.stack))
 			continue;
 		if (release.sampled)
 			heap->interval = interval;
@@ -232,7 +233,8 @@ void earlier_blocks_read_summary(const Reading *reading)
 			reading_reject(reading);
 			return;
 		}
-		g_array_append_val(earlier->summary, entry);
+		if (!stack_is_lttngs(heap->image, entry.stack))
+			g_array_append_val(earlier->summary, entry);
 	}
 	if (event_number(reading->event, "last"))
 		apply_summary(heap, reading);

@@ -1,4 +1,5 @@
 /* Decodes the weft:* events that are about locks. */
+#include "analysis/profile/symbolize.h"
 #include "analysis/subjects/locks/image-locks.h"
 #include "analysis/subjects/locks/shared-locks.h"
 
@@ -170,7 +171,7 @@ static void on_tally(const Reading *reading)
 
 	/* The counts are for the whole process, and cannot be narrowed to a thread. */
 	if (image->left_out || image->profile->selection.thread ||
-	    !filter_has_time(&image->filter, reading->time))
+	    !filter_has_time(&image->filter, reading->time) || stack_is_lttngs(image, site))
 		return;
 
 	Image *owner = lock_is_shared(&lock) ? shared_locks_translate(image, &lock, &site) : image;
@@ -205,7 +206,7 @@ static void on_order(const Reading *reading)
 	event_numbers(event, "gate_modules", modules, OUTER_LOCKS_MAX);
 	for (size_t i = 0; i < OUTER_LOCKS_MAX; i++)
 		order.outer_locks[i] = (RawFrame){ addresses[i], modules[i] };
-	if (filter_has_time(&image->filter, reading->time))
+	if (filter_has_time(&image->filter, reading->time) && !stack_is_lttngs(image, order.stack))
 		inversions_add_order(image, &order);
 }
 

@@ -6,6 +6,8 @@
 #include "spans/ros2-events.h"
 
 #include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
 
 #include "cases.h"
 
@@ -183,6 +185,31 @@ static void ros(void)
 	run_callback(0x30, 0);
 }
 
+/* It emits about 3 MiB. */
+static void steady(void)
+{
+	for (int id = 0; id < 60000; id++) {
+		begin(id, "/steady");
+		end(id);
+		if (id % 500 == 0)
+			sleep_ms(10);
+	}
+}
+
+static void exit_at_once(int number)
+{
+	_exit(number == SIGSEGV ? 0 : 1);
+}
+
+/* liblttng-ust reads a sequence only after it has made room for the event. */
+static void die_in_event(void)
+{
+	signal(SIGSEGV, exit_at_once);
+	lttng_ust_tracepoint(shop, order,
+			     mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	exit(1);
+}
+
 static void gate(void)
 {
 	touch("ready");
@@ -192,8 +219,9 @@ static void gate(void)
 int main(int argc, char **argv)
 {
 	const struct test_case cases[] = {
-		CASE(log_stall), CASE(exports), CASE(queue), CASE(unpaired), CASE(odd_fields),
-		CASE(flood),     CASE(logging), CASE(ros),   CASE(gate),
+		CASE(log_stall),  CASE(exports), CASE(queue),        CASE(unpaired),
+		CASE(odd_fields), CASE(flood),   CASE(logging),      CASE(ros),
+		CASE(gate),       CASE(steady),  CASE(die_in_event),
 	};
 
 	return argc < 2 ? 2 : run_cases(cases, LENGTH(cases), argv);
