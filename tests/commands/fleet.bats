@@ -176,3 +176,21 @@ after() {
 	assert_line --regexp 'on host +busy +median'
 	refute_output --partial outlier
 }
+
+@test "with spans, the rates are for each span" {
+	mkdir -p "$PROGRAMS/spans"
+	build spans/shop -D_GNU_SOURCE -I"$TESTS/programs" "$TESTS/programs/spans/message.c" \
+		-llttng-ust -llttng-ust-common
+	# The case has 200 requests, and the second host runs it twice.
+	prepare_host 1 shop exports
+	prepare_host 2 shop 'exports; ./shop exports'
+	cp "$PROGRAMS/spans/shop" 1
+	cp "$PROGRAMS/spans/shop" 2
+	RECORD_FLAGS='--events=shop:*' run_hosts one two
+
+	run -0 query '.host_comparison | [.span, (.hosts | sort_by(.host) | map(.work))]' \
+		-i relay --span=request=shop:begin,shop:end
+	assert_equal "$(jq -c '.[1] |= map(round)' <<<"$output")" '["request",[200,400]]'
+	run -0 weft report hosts -i relay --span=request=shop:begin,shop:end
+	assert_line --regexp '^FOR EACH request +spans +lock-wait +io-wait +cpu'
+}
