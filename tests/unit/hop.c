@@ -27,7 +27,9 @@ static void invent(GRand *random, struct patch *patch)
 		else
 			entry->moved_size += g_rand_int_range(random, 1, 8);
 	}
-	entry->original[g_rand_int_range(random, 2, 8)] = 0x41;
+	/* A small displacement leads into this program, where no hop can be mapped. */
+	if (g_rand_boolean(random))
+		entry->original[3] = entry->original[4] = 0;
 }
 
 /* Decodes the patched bytes as the CPU would, and returns where the jump leads. */
@@ -66,7 +68,7 @@ static void test_random_functions(void)
 {
 	static struct jump jumps[ROUNDS];
 	g_autoptr(GRand) random = seeded_new();
-	size_t placed = 0;
+	size_t placed = 0, after_pushes = 0;
 
 	for (size_t i = 0; i < ROUNDS; i++) {
 		invent(random, &patches[i]);
@@ -80,11 +82,13 @@ static void test_random_functions(void)
 		if (!jumps[i].size)
 			continue;
 		placed++;
+		after_pushes += jumps[i].offset > 0;
 		check(&patches[i], &jumps[i]);
 		g_assert_true(hop_prepare(&patches[i], &again));
 		g_assert_true(follow(&patches[i], &again) == follow(&patches[i], &jumps[i]));
 	}
 	g_assert_cmpuint(placed, >, ROUNDS / 2);
+	g_assert_cmpuint(after_pushes, >, ROUNDS / 20);
 }
 
 int main(int argc, char **argv)
