@@ -278,7 +278,10 @@ The program's environment gains:
 	An entry that lets AddressSanitizer start after another library.
 
 A process that weft has attached to gains none of these. The programs that it starts get
-*LD_PRELOAD* and *WEFT_ATTACHED*, which the library removes again before they run.
+*LD_PRELOAD* and this variable, and the library removes both before they run:
+
+*WEFT_ATTACHED*
+	Takes the place of *WEFT_RECORDING*.
 
 # FILES
 

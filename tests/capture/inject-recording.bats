@@ -157,6 +157,7 @@ assert_in_each() {
 	stop_running now
 	weft report --json -i again --pid="$(<now/pid)" >"$BATS_FILE_TMPDIR/again.json"
 	assert_in again 'heap_of("allocate_directly") == [100, 0]'
+	assert_in again 'heap_of("allocate_in_old_thread") == [100, 0]'
 	assert_in again 'heap_of("allocate_in_late_library") == [100, 0]'
 	assert_in again 'lock("new_lock") | .waits == 1 and held_by == ["hold_new_lock"]'
 }

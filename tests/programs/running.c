@@ -33,6 +33,7 @@ static void (*volatile free_hook)(void *block) = free;
 static pthread_mutex_t old_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t new_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_computing = true;
+static atomic_bool is_reader_busy;
 static int idle_pipe[2];
 
 static struct plugin load(const char *name, int flags)
@@ -73,6 +74,7 @@ REPEAT(allocate_in_libc, strndup(folder, 3), free)
 REPEAT(allocate_in_early_library, early.allocate(50), early.free)
 REPEAT(allocate_in_late_library, late.allocate(60), late.free)
 REPEAT(allocate_in_thread, malloc(70), free)
+REPEAT(allocate_in_old_thread, malloc(75), free)
 REPEAT(allocate_in_fork, malloc(80), free)
 REPEAT(allocate_after_exec, malloc(90), free)
 
@@ -92,9 +94,13 @@ static KEEP void *only_compute(void *unused)
 
 static KEEP void *stay_in_read(void *unused)
 {
-	char byte;
+	char byte = 1;
 
-	CHECK(read(idle_pipe[0], &byte, 1) == 1);
+	while (read(idle_pipe[0], &byte, 1) == 1 && byte) {
+		allocate_in_old_thread();
+		is_reader_busy = false;
+	}
+	CHECK(!byte);
 	return unused;
 }
 
@@ -186,6 +192,10 @@ static void do_round(void)
 	allocate_in_late_library();
 	CHECK(dlclose(late.handle) == 0);
 	join(start(run_new_thread, NULL));
+	is_reader_busy = true;
+	CHECK(write(idle_pipe[1], "+", 1) == 1);
+	while (is_reader_busy)
+		sleep_ms(1);
 	call_old_version();
 	hold_new_lock();
 	start_children();
