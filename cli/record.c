@@ -21,6 +21,7 @@
 #include "os/notice.h"
 #include "sampler/sampler.h"
 #include "session/daemon.h"
+#include "session/file-ring.h"
 #include "session/limits.h"
 #include "session/output.h"
 #include "session/process-monitor.h"
@@ -352,6 +353,13 @@ static bool check_combination(const struct recording *recording, GError **error)
 
 	if (plan->wait_limit_ns && recording->settings->locks == LOCKS_OFF)
 		return fail_usage(error, "--snapshot-on-wait sees no wait with --locks=off");
+	/* The size depends on --events too. */
+	if (plan_streams(plan) && plan->disk_bytes && plan->disk_bytes < file_ring_size_min(plan))
+		return fail_usage(
+			error,
+			"a stream to a relay needs a --max-size of at least %" G_GUINT64_FORMAT
+			"KiB on this machine",
+			file_ring_size_min(plan) >> 10);
 	return true;
 }
 

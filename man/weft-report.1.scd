@@ -27,7 +27,7 @@ command that shows more.
 	allocator keeps, mappings, stacks and files. It shows the largest process, or that of *--pid*.
 
 *heap*
-	Shows who allocated, what made the peak, and what was never freed.
+	Shows who allocated, what made the peak, what keeps growing, and what was never freed.
 
 *calls*
 	Shows the counts and times of functions that were built with *-finstrument-functions*, or

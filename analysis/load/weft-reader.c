@@ -190,7 +190,7 @@ static void on_process(const Reading *reading)
 		examples_add(&stream->reader->gaps->before_epoch, describe(stream));
 	else if (is_late)
 		examples_add(&stream->reader->gaps->joined_late, describe(stream));
-	stream->image->was_joined = joined;
+	stream->image->was_joined |= joined;
 	if (!is_late)
 		stream->listening_since = 0;
 	launches_add_image(stream->reader->launches, process, started, joined);

@@ -6,7 +6,6 @@
 #include "cli/options/quantity.h"
 #include "os/notice.h"
 #include "session/channel.h"
-#include "session/file-ring.h"
 #include "weft/clock.h"
 
 /* A smaller buffer cannot hold a whole epoch beside the one that is being overwritten. */
@@ -130,12 +129,6 @@ static bool check_sizes(Plan *plan, GError **error)
 		return fail_usage(error, "--rotate-time needs at least 100ms");
 	if (given.rotate_size && plan->rotate_bytes < ROTATE_BYTES_MIN)
 		return fail_usage(error, "--rotate-size needs at least 64KiB");
-	if (given.disk && given.url && !given.flight && plan->disk_bytes < file_ring_size_min(plan))
-		return fail_usage(
-			error,
-			"with %ld CPUs, a stream to a relay needs a --max-size of at least %" G_GUINT64_FORMAT
-			"KiB",
-			channel_cpu_count(), file_ring_size_min(plan) >> 10);
 	if (given.disk && plan->disk_bytes < 2 * MAX(plan->rotate_bytes, ROTATE_BYTES_MIN))
 		return fail_usage(error,
 				  "--max-size needs room for two chunks, and at least 128KiB");

@@ -26,6 +26,7 @@ static void on_attached(const Reading *reading)
 {
 	bool is_outside = event_number(reading->event, "outside");
 
+	reading->image->was_joined = true;
 	if (!image_state(reading->image, &attach_subject))
 		image_set_state(reading->image, &attach_subject,
 				g_memdup2(&is_outside, sizeof is_outside));
