@@ -190,13 +190,13 @@ void find_heap_growth(Finder *finder)
 {
 	const HeapProfile *heap = heap_profile(finder->profile);
 
-	if (!heap || !heap->processes->len)
+	if (!heap || !heap->processes->len || find_growing_stacks(finder, heap))
 		return;
 
 	uint64_t duration_ns = curve_duration_ns(finder->profile, heap);
 
 	if (only_grows(heap, duration_ns))
 		add_growth(finder, heap, duration_ns);
-	else if (!find_growing_stacks(finder, heap))
+	else
 		describe_peak(finder, heap);
 }
