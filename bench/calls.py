@@ -41,6 +41,8 @@ def loop(tracer: Tracer, program: str = "call-loop") -> Variant:
         each_ns, result = measure(tracer, workload(program), str(LOOP_CALLS))
         if tracer.has_report and (result.report["calls"] or {"calls": 0})["calls"] < LOOP_CALLS:
             raise Failure("the trace lacks calls")
+        if tracer.prefix[:1] == ("uftrace",) and result.trace_kb * 1000 < LOOP_CALLS:
+            raise Failure("uftrace's trace lacks calls")
         return {"ns": each_ns}
 
     return run
