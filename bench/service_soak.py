@@ -65,13 +65,15 @@ def children(pid: int | str) -> list[str]:
 
 
 def disk_kib(pattern: str) -> float:
-    blocks = 0
+    """Counts each file once, although a rotation may move it while the folders are walked."""
+    blocks: dict[int, int] = {}
     for top in Path().glob(pattern):
         for folder, _, files in os.walk(top):
             for name in [".", *files]:
                 with suppress(FileNotFoundError):
-                    blocks += os.lstat(Path(folder, name)).st_blocks
-    return blocks / 2
+                    status = os.lstat(Path(folder, name))
+                    blocks[status.st_ino] = status.st_blocks
+    return sum(blocks.values()) / 2
 
 
 def run_schedule(recorders: list[int], relay: Relay) -> Figures:
