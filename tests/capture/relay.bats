@@ -18,6 +18,7 @@ setup() {
 }
 
 teardown() {
+	cat messages relay-messages || true # bats shows this only after a failure.
 	touch stop
 	leave_test
 }
