@@ -56,7 +56,8 @@ static uintptr_t place_in_page(uintptr_t page, uintptr_t low, uintptr_t high, co
 
 static bool add_page(uintptr_t address)
 {
-	void *page = address && page_count < PAGES_MAX ? code_memory_map_at(address, CODE_PAGE_SIZE) : NULL;
+	void *page = address && page_count < PAGES_MAX ? code_memory_map_at(address, CODE_PAGE_SIZE)
+						       : NULL;
 
 	if (!page)
 		return false;
