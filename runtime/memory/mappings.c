@@ -18,8 +18,8 @@ void mappings_begin_image(void)
 	shared->is_forked = weft_runtime.images && !weft_runtime.arena->is_attached;
 	shared->own_start = (uintptr_t)&__ehdr_start;
 	shared->own_end = (uintptr_t)_end;
-	/* The kernel may have merged this library's zeroed data with an older mapping above it. */
-	if (weft_runtime.arena->is_attached)
+	/* The kernel would merge this library's zeroed data with a mapping just above it. */
+	if (shared->is_on && !shared->is_forked)
 		mappings_mark_own((void *)((shared->own_end - 1) & -(uintptr_t)getpagesize()), 1);
 }
 
