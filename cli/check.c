@@ -326,7 +326,7 @@ int command_check(char **argv, GError **error)
 			"  weft check --under=control_loop --no-alloc --no-block\n"
 			"  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
 			"  weft check --baseline=main.trace --max-growth alloc-count=10%\n"
-			"  weft check --baseline=gate.json --each-executable --max-growth peak-bytes=10%,64k\n",
+			"  weft check --baseline=gate.json --each-executable --max-growth peak-bytes=5%\n",
 		.metrics = subjects_compared_metric_names,
 	};
 	const GOptionEntry options[] = {
