@@ -113,7 +113,8 @@ setup_file() {
 			awk '{ sum += $NF } END { printf "%.0f", sum }')
 
 		run -0 data_of "$OVERVIEW" ".metrics[] | select(.name == \"$metric\") | [.total,
-			([.nodes | .[range(3; length; 5)]] | add), ([.functions | .[range(1; length; 3)]] | add)]"
+			([0, (.nodes | .[range(3; length; 5)])] | add),
+			([0, (.functions | .[range(1; length; 3)])] | add)]"
 		assert_output "[$total,$total,$total]"
 	done
 	assert_equal "$metric" critical-time
@@ -131,12 +132,12 @@ setup_file() {
 }
 
 @test "the page follows the system's theme, and a key overrides it" {
-	local scheme='print:getComputedStyle(document.documentElement).colorScheme'
+	local scheme='getComputedStyle(document.documentElement).colorScheme'
 
-	visit "$OVERVIEW" "$scheme" scheme:dark "$scheme" key:t "$scheme" size:360x700 \
-		'print:document.documentElement.scrollWidth <= innerWidth'
+	visit "$OVERVIEW" "print:$scheme" scheme:dark "until:$scheme === 'dark'" key:t "print:$scheme" \
+		size:360x700 'print:document.documentElement.scrollWidth <= innerWidth'
 
-	assert_equal "${lines[*]}" 'light dark light true'
+	assert_equal "${lines[*]}" 'light light true'
 }
 
 @test "names stay text, whatever they contain" {

@@ -76,7 +76,8 @@ advises() {
 			case "$command $option" in
 			'top --input') ;;
 			*--input | *--symbols | *--source-map | *--include | *--exclude | 'check --max'* | \
-				*--library | *--under | *-idle | 'record --pid' | 'top --pid') continue ;;
+				*--library | *--under | *-idle | *--span | *--label | *--events | *-trace | \
+				*--alloc-fn | *--free-fn | *-on-call | *--baseline | 'record --pid' | 'top --pid') continue ;;
 			esac
 			advises "$option takes one value, but was given both '1' and '2'" \
 				"$command" "$option=1" "$option=2"

@@ -42,6 +42,8 @@ snapshot_has_both() { has_both "$(weft snapshot)"; }
 	with_input with_dropin 'pthread-wrapper libc-wrapper' "$UNWRAPPED" from_input
 	is_asleep() { ! grep -qv ') S ' /proc/"$PID"/task/*/stat; }
 	wait_until is_asleep
+	# Until the drain has seen a thread's start, that start may still become part of a recording.
+	await_drain "$PID"
 	threads=$(ls "/proc/$PID/task")
 
 	for _ in 1 2; do
