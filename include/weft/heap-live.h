@@ -98,7 +98,7 @@ struct heap_live {
 
 static inline uint64_t heap_live_round(double value)
 {
-	return value < 0 ? 0 : value < 0x1p62 ? (uint64_t)(value + 0.5) : 1ULL << 62;
+	return value < 0 ? 0 : value < 0x1p62 ? ((uint64_t)(2 * value) + 1) / 2 : 1ULL << 62;
 }
 
 /* Writes at most HEAP_LIVE_SIZE_MAX bytes, and returns their end. */
