@@ -55,9 +55,9 @@ def call() -> Comparison:
          **{mode: loop(record(mode)) for mode in MODES},
          "drop-in idle": loop(dropin("cyg-profile")),
          "drop-in weft:*": loop(dropin("cyg-profile", "weft:*"))},
-        [ratio("trace", "uftrace", "ns", at_most=0.4),
-         ratio("profile", "uftrace", "ns", at_most=0.4),
-         ratio("tick", "empty hooks", "ns", at_most=1.4),
+        [ratio("trace", "uftrace", "ns", at_most=0.3),
+         ratio("profile", "uftrace", "ns", at_most=0.25),
+         ratio("tick", "empty hooks", "ns", at_most=1.3),
          ratio("drop-in idle", "empty hooks", "ns"),
          ratio("drop-in weft:*", "uftrace", "ns")],
     )
@@ -130,7 +130,8 @@ def duktape() -> Comparison:
         [added("trace", 0.4), added("profile", 0.4),
          ratio("tick", "empty hooks", "ms"),
          ratio("trace", "uftrace", "kB of trace", at_most=0.25),
-         ratio("trace", "uftrace", "s to report", at_most=0.5),
+         ratio("trace", "uftrace", "s to report", at_most=0.1),
+         figure("trace", "kB to report", at_most=25_000),
          figure("profile", "counts unlike uftrace's", at_most=0, every_run=True)],
     )
 

@@ -38,7 +38,7 @@ def exact(threads: int, stacks: int, at_most: float) -> Comparison:
 
 def heap_exact() -> Comparison:
     """malloc and free, 15 frames deep"""
-    return exact(1, 1, 1 / 3)
+    return exact(1, 1, 0.2)
 
 
 def heap_threads() -> Comparison:
@@ -48,7 +48,7 @@ def heap_threads() -> Comparison:
 
 def heap_stacks() -> Comparison:
     """The same in one thread, spread over 2,000 distinct stacks"""
-    return exact(1, 2000, 1 / 2)
+    return exact(1, 2000, 0.3)
 
 
 def heap_sample() -> Comparison:
@@ -58,7 +58,8 @@ def heap_sample() -> Comparison:
                "drop-in weft:*": dropin("libc-wrapper", "weft:*")}
     return Comparison(
         {name: allocate(tracer, 1, 1, QUIET_PAIRS) for name, tracer in tracers.items()},
-        [ratio(name, "bare", "ns", at_most=1.6) for name in tracers if name != "bare"],
+        [ratio(name, "bare", "ns", at_most=1.15 if name == "--heap=auto" else 1.6)
+         for name in tracers if name != "bare"],
     )
 
 

@@ -36,7 +36,7 @@ def uncontended() -> Comparison:
     }
     rows = [
         ratio("drop-in idle", "bare", "ns", at_most=1.3),
-        ratio("weft record", "bare", "ns", at_most=1.6),
+        ratio("weft record", "bare", "ns", at_most=1.2),
         ratio("drop-in weft:*", "bare", "ns", at_most=1.6),
         ratio("--locks=all", "stock recording", "ns", at_most=0.2),
         ratio("stock idle", "bare", "ns"),

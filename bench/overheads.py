@@ -36,7 +36,7 @@ def fork_exec() -> Comparison:
 
     return Comparison(
         {"bare": loop(BARE, "fork", FORKS), "weft record": loop(RECORD, "fork", FORKS)},
-        [Row("ms added to each", "ns", ("weft record", "bare"), added_ms, at_most=2)],
+        [Row("ms added to each", "ns", ("weft record", "bare"), added_ms, at_most=1)],
     )
 
 

@@ -57,7 +57,7 @@ def memcached() -> Comparison:
         {"bare": partial(serve_memcached, BARE),
          "weft record": partial(serve_memcached, RECORD),
          STOCK_ONCE: cache(partial(serve_memcached, STOCK))},
-        [ratio("weft record", "bare", "ms of CPU", at_most=1.05),
+        [ratio("weft record", "bare", "ms of CPU", at_most=1.03),
          ratio("weft record", STOCK_ONCE, "kB of trace", at_most=0.01)],
     )
 
@@ -105,7 +105,7 @@ def python_sqlite() -> Comparison:
         [figure("weft record", "% of first lock's stacks in SQLite", at_least=100, every_run=True),
          figure("weft record", "% [unknown]", at_most=5),
          figure("weft record", "% [wake-up]"),
-         ratio("weft record", "bare", "ms"),
+         ratio("weft record", "bare", "ms", at_most=1.25),
          ratio("weft record", STOCK_ONCE, "kB of trace")],
     )
 
