@@ -1,5 +1,7 @@
 #include "collector/untraced.h"
 
+#include <errno.h>
+
 #include "analysis/for-each.h"
 #include "os/notice.h"
 #include "os/pidfd.h"
@@ -27,7 +29,8 @@
 
 #define ADVICE_ATTACHED                                                                               \
 	"after an attach, weft follows only exec and posix_spawn, into a dynamically linked program " \
-	"that can read weft's library and is not setuid or sandboxed; try -p with its pid"
+	"that can read weft's library, is not setuid or sandboxed, and has loaded before the "        \
+	"recording ends; try -p with its pid"
 
 /* The latest launch under one pid, and the latest confirmation. */
 struct launch {
@@ -133,7 +136,10 @@ void untraced_note_launch(const struct arena_launch *note, bool same_pids)
 	launch->name = name_program(note);
 	g_clear_pointer(&launch->advice, g_free);
 	launch->is_fork = note->kind == LAUNCH_UNTRACED_FORK;
-	if (launch->is_fork)
+	if (launch->is_fork && note->error == ECONNREFUSED)
+		launch->advice = g_strdup(
+			"it started just as the recording ended, or in a new network namespace");
+	else if (launch->is_fork)
 		launch->advice = g_strdup_printf(
 			"it could not hand weft's tables to the collector (%s), so check its limits and its sandbox",
 			g_strerror(note->error));
