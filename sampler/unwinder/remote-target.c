@@ -170,7 +170,7 @@ static bool find_module(const struct unwind_target *target, uintptr_t address,
 static struct address_range find_stack(const struct unwind_target *target G_GNUC_UNUSED,
 				       uintptr_t sp)
 {
-	return (struct address_range){ sp - MIN(sp, (uintptr_t)MACHINE_RED_ZONE),
+	return (struct address_range){ MAX(sp, (uintptr_t)MACHINE_RED_ZONE) - MACHINE_RED_ZONE,
 				       1ULL << MACHINE_ADDRESS_BITS, .is_foreign = true };
 }
 
