@@ -16,11 +16,13 @@ FAIL_UNDER_QEMU=(
 	busy_signals                                  # It has no SIGRTMAX.
 	lock_memory                                   # It has too much memory to lock.
 	sandbox io_sandbox sandbox_io                 # It refuses seccomp.
+	io_results                                    # It reads all of a set that select() is given.
 )
 
 # Nothing can be concluded from these, so they are not run.
 LEFT_OUT=(
 	fd_churn     # It runs until it is told to stop.
+	io_cancel    # qemu may crash in system(), as in spawn.
 	killed_ways  # qemu prints a line of its own for a process that dumps core.
 	last_thread  # Its children come from a threaded process and start threads, as in fork_threads.
 	mutex_robust # qemu keeps no list of robust mutexes, so it hangs.

@@ -13,7 +13,8 @@ teardown_file() { :; }
 
 # Prints the symbols that a library exports, without their versions, which depend on the processor.
 exports_of() {
-	nm --dynamic --defined-only "$FOLDER/$1" | awk '$2 != "A" { sub(/@.*/, ""); print $3 }' | sort -u
+	nm --dynamic --defined-only --extern-only "$FOLDER/$1" |
+		awk '$2 != "A" { sub(/@.*/, ""); print $3 }' | sort -u
 }
 
 # assert_exports LIBRARY LIST...
@@ -73,11 +74,12 @@ assert_needs_only() {
 	done
 }
 
-# The array has two entries, because crtbegin.o adds one to every library.
+# crtbegin.o adds an entry to every library's array. On aarch64, libgcc's atomics add another.
 @test "each library of wrappers has one constructor" {
 	for library in "$FOLDER"/liblttng-ust-*.so "$FOLDER/libweft-record.so"; do
 		run -0 readelf --dynamic "$library"
-		assert_line --regexp 'INIT_ARRAYSZ.* 16 '
+		[[ $output == *ld-linux-aarch64* ]] && size=24 || size=16
+		assert_line --regexp "INIT_ARRAYSZ.* $size "
 	done
 }
 

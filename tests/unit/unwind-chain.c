@@ -215,6 +215,7 @@ struct reference {
 	size_t depth;
 	uintptr_t frames[CHAIN_MAX_FRAMES];
 	bool is_partial;
+	bool lacks_unwind_data; /* libgcc stops there, as in aarch64's PLT, but weft may go on. */
 };
 
 #ifdef __aarch64__
@@ -248,6 +249,8 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
 #ifdef __aarch64__
 	if (pc && machine_is_trampoline(pc - !is_exact))
 		note_nested_signals(reference, (const char *)_Unwind_GetCFA(context));
+	else if (pc && is_exact)
+		reference->lacks_unwind_data = !_Unwind_FindEnclosingFunction((void *)(pc + 1));
 #endif
 	if (reference->is_partial || reference->depth == CHAIN_MAX_FRAMES)
 		return _URC_END_OF_STACK;
@@ -270,8 +273,8 @@ NOINLINE size_t assert_same_as_libgcc(size_t capacity)
 	size_t depth = unwind_stack(RETURN_ADDRESS(), frames, capacity);
 
 	_Unwind_Backtrace(note_frame, &reference);
-	if (reference.is_partial && reference.depth < capacity) {
-		g_assert_cmpuint(depth, >, reference.depth);
+	if ((reference.is_partial || reference.lacks_unwind_data) && reference.depth < capacity) {
+		g_assert_cmpuint(depth, >=, reference.depth + reference.is_partial);
 		capacity = depth = reference.depth;
 		frames[capacity] = 0;
 	}

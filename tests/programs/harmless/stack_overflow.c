@@ -8,7 +8,7 @@
 #include <setjmp.h>
 
 #define ROUNDS 64
-#define STACK_BYTES 65536
+#define STACK_BYTES 131072 /* The least that aarch64 allows. */
 
 static sigjmp_buf recovery;
 static volatile bool for_ever = true;
