@@ -182,8 +182,9 @@ static void save_mapping(const struct job *job, const char *line)
 	const char *path = strchr(line, '/');
 
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-	if (sscanf(line, "%lx-%lx %4s %*x %n", &start, &end, permissions, &identity) != 3 ||
-	    permissions[2] != 'x' || !path || is_tracer_library(path) ||
+	if (!path ||
+	    sscanf(line, "%lx-%lx %4s %*x %n", &start, &end, permissions, &identity) != 3 ||
+	    permissions[2] != 'x' || is_tracer_library(path) ||
 	    !g_hash_table_add(saver.mappings, key_of(&job->user, line + identity)))
 		return;
 
