@@ -92,10 +92,13 @@ static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
 /*
  * A short interval lets a brief recording end sooner. A rotated one may run for days, and gains
  * nothing from the extra wake-ups.
+ *
+ * LTTng 2.13's consumer daemon deadlocks if a relay dies while this timer is fetching metadata,
+ * which takes 200 ms. So a stream has no timer, unless other processes may declare events later.
  */
 unsigned channel_metadata_interval_us(const Plan *plan)
 {
-	if (plan->flight_bytes)
+	if (plan->flight_bytes || (plan_streams(plan) && !plan->pids && !plan->events))
 		return 0;
 	return plan_rotates(plan) ? G_USEC_PER_SEC / 4 : G_USEC_PER_SEC / 20;
 }
@@ -234,12 +237,15 @@ static int write_metadata_now(Handle *handle, const Plan *plan)
 int channel_start(const Plan *plan)
 {
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
-	int result = !handle              ? -LTTNG_ERR_NOMEM
-		     : plan->flight_bytes ? 0
-					  : configure_metadata(handle, plan);
+	bool has_timer = channel_metadata_interval_us(plan);
+
+	if (!handle)
+		return -LTTNG_ERR_NOMEM;
+
+	int result = has_timer ? configure_metadata(handle, plan) : 0;
 
 	/* From 2.16 on, LTTng does not let a client set the metadata's timer. */
-	if (result == -LTTNG_ERR_INVALID_CHANNEL_NAME)
+	if (result == -LTTNG_ERR_INVALID_CHANNEL_NAME || (!has_timer && !plan->flight_bytes))
 		result = write_metadata_now(handle, plan);
 	return result < 0 ? result : lttng_start_tracing(plan->session);
 }
