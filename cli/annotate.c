@@ -154,15 +154,20 @@ static uint64_t cost_of(const LineCosts *costs, const char *path)
 static const LineCosts *choose_costs(const GPtrArray *all, const char *path)
 {
 	const LineCosts *chosen = NULL;
+	const LineCosts *slight = NULL;
 
 	for_each_item(const LineCosts *, costs, all) {
-		if (chosen && (costs->metric->preference < chosen->metric->preference ||
-			       costs->metric->preference <= 0))
+		uint64_t cost = cost_of(costs, path);
+
+		if ((chosen && costs->metric->preference < chosen->metric->preference) ||
+		    ((chosen || slight) && costs->metric->preference <= 0))
 			break;
-		if (cost_of(costs, path) > (chosen ? cost_of(chosen, path) : 0))
+		if (cost && cost < costs->metric->least_preferred)
+			slight = costs;
+		else if (cost > (chosen ? cost_of(chosen, path) : 0))
 			chosen = costs;
 	}
-	return chosen;
+	return chosen ?: slight;
 }
 
 static bool annotate(const Profile *profile, const struct request *request, GError **error)

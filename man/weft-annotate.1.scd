@@ -28,7 +28,8 @@ A file with the same name but different contents is used only if *--source-map* 
 *--metric*=_METRIC_
 	Show this metric; see *weft*(1). The default is the first of these that has a cost in the
 	file: *call-time*, the larger of *cpu* and *lock-wait*, *lock-blame*, *alloc-bytes*,
-	*alloc-count*, *peak-bytes*, *live-bytes*, *call-count*.
+	*alloc-count*, *peak-bytes*, *live-bytes*, *call-count*. Under 20 ms, *cpu* comes after
+	*alloc-bytes*.
 
 *--context*=_N_
 	Show only the lines with a cost, and _N_ around each. The default is the whole file.

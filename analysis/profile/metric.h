@@ -65,7 +65,8 @@ struct Metric {
 	const Subject *subject;
 	unsigned variant; /* For the subject's own use, when its metrics share their functions. */
 	StackSource stacks;
-	int preference;      /* With no --metric, weft annotate tries the highest first. */
+	int preference;           /* With no --metric, weft annotate tries the highest first. */
+	uint64_t least_preferred; /* A smaller cost gives way to the other preferred metrics. */
 	bool compare_only;   /* Only weft diff and weft check offer it. It needs no @host_total. */
 	bool repeats_stacks; /* Another metric has all of its stacks. */
 	bool repeats_total;  /* Another metric has the same total. */

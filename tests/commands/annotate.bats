@@ -50,6 +50,19 @@ record_built() {
 		<<<"$output")" true
 }
 
+@test "a few CPU samples do not take the place of the allocations" {
+	cat >brief.c <<-'END'
+		#include <stdlib.h>
+		#include "burn.h"
+		int main(void) { BURN(10); return !malloc(1000); }
+	END
+	gcc -g -I"$TESTS/programs" brief.c -o brief
+	weft record -- ./brief
+
+	run -0 weft annotate brief.c
+	assert_line --index 0 --regexp '^alloc-bytes '
+}
+
 @test "call counts and times are annotated too" {
 	gcc -O2 -g -pthread -finstrument-functions "$TESTS/programs/budget.c" -o budget
 	DEPTH=20 weft record --calls=profile -- ./budget deep

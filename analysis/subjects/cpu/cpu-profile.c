@@ -4,6 +4,7 @@
 
 #include "analysis/profile/scope.h"
 #include "analysis/profile/sort.h"
+#include "weft/clock.h"
 
 struct function_builder {
 	CpuProfile *cpu;
@@ -338,6 +339,7 @@ const Metric cpu_metric = {
 	.subject = &cpu_subject,
 	.stacks = STACKS_SAMPLED,
 	.preference = 3,
+	.least_preferred = 20 * NS_PER_MS, /* A few samples fall anywhere. */
 	.page = { .title = "CPU", .subtitle = "time, from samples", .colour = "cpu" },
 	.accuracy = accuracy,
 	.visit = visit_stacks,
