@@ -178,11 +178,18 @@ static atomic_bool should_stop;
 /* The wait for the row is the only one of this loop, as the GIL is for a thread of Python. */
 static void *take_turns(void *unused)
 {
+	static atomic_uint turns;
+
 	while (!should_stop) {
 		AWAIT_ROW();
+
+		unsigned turn = ++turns;
+
 		BURN(2);
 		release_row();
-		sched_yield();
+		/* Otherwise this thread could take the row again before another has woken up. */
+		while (turns == turn && !should_stop)
+			sched_yield();
 	}
 	return unused;
 }
