@@ -125,10 +125,11 @@ static void *wake_later(void *unused)
 	(void)unused;
 	take_briefly(&lock);
 	usleep(10 * HOLD_MS * 1000);
-	signalled = 1;
 	pthread_mutex_lock(&lock);
-	pthread_cond_signal(&changed);
+	signalled = 1;
 	pthread_mutex_unlock(&lock);
+	/* With the mutex still held, the woken thread might have to wait for it. */
+	pthread_cond_signal(&changed);
 	return NULL;
 }
 
