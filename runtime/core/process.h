@@ -50,6 +50,8 @@ struct process {
 	uint32_t dropped_during_exec; /* These count as lost only if the exec fails. */
 	uint32_t closing_threads;     /* For these two, see wrappers/dropin/descriptor.c. */
 	uint32_t opening_threads;
+	uint32_t registering_threads; /* For these two, see wrappers/dropin/rcu-reader.c. */
+	uint32_t forking_threads;
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS]; /* See locks/waiters.h. */
 	uint32_t system_call_users; /* See process_begin_system_calls(). */
 	uint32_t polling_clocks;    /* See threads/life.c. */

@@ -140,6 +140,12 @@ WEFT_SHARED void weft_descriptor_end_closing(void);
 WEFT_SHARED void weft_descriptor_begin_opening(void);
 WEFT_SHARED void weft_descriptor_end_opening(void);
 
+/* rcu-reader.c */
+
+/* These bracket a fork. The kernel wipes the child's counts. */
+void rcu_reader_before_fork(void);
+void rcu_reader_after_fork_in_parent(void);
+
 /* signal.c keeps the program's signal handlers out of tracepoints. */
 /* Whether the thread is registered with liblttng-ust's RCU, as it is after its first event. */
 bool dropin_is_rcu_reader(void);

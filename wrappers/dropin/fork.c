@@ -65,6 +65,7 @@ void weft_fork_prepare(void)
 	uintptr_t guard = guard_mute();
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	rcu_reader_before_fork();
 	hooks.before(&all);
 	saved.cancel_state = cancel_state;
 	saved.signals = signals;
@@ -90,6 +91,8 @@ static void unlock(bool in_child)
 	sigfillset(&all);
 	if (in_child)
 		fatal_begin_child();
+	else
+		rcu_reader_after_fork_in_parent();
 	forking.locked = false;
 	forking.must_restart = in_child && !forking.child_goes_untraced;
 	if (forking.must_restart) {
