@@ -148,6 +148,9 @@ static bool attach_child(Attachment *attachment, pid_t pid, uint64_t found_at)
 		return false;
 	if (check_child(attachment, pid, &error) && attach_process(attachment, pid, &error))
 		return true;
+	/* It may have begun to exit just after it passed the check. */
+	while (!needs_nothing(attachment, pid) && clock_monotonic_ns() < found_at + SETTLING_NS)
+		g_usleep(SETTLING_POLL_US);
 	if (!needs_nothing(attachment, pid))
 		examples_add(&attachment->left_out, g_strdup(error->message));
 	return false;
