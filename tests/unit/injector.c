@@ -109,7 +109,12 @@ static void must_inject(const struct victim *victim)
 {
 	g_autoptr(GError) error = NULL;
 
-	inject(victim, false, &error);
+	/* On a busy machine, weft may find a thread that loops over dlopen() never outside it. */
+	for (int tries = 1; !inject(victim, false, &error); tries++) {
+		if (tries == 5 || !strstr(error->message, "one was in the dynamic linker"))
+			break;
+		g_clear_error(&error);
+	}
 	g_assert_no_error(error);
 }
 
