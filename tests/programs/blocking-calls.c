@@ -41,7 +41,7 @@ static socklen_t address_size;
 static char object[PATH_MAX];
 static char buffer[4096];
 static volatile size_t one = 1; /* With _FORTIFY_SOURCE, only an unknown size is checked. */
-static atomic_int waiter_tid, rounds_begun, rounds_ended;
+static atomic_int waiter_tid, rounds_begun, rounds_woken, rounds_ended;
 static pthread_t waiter;
 static pid_t child;
 static FILE *shell;
@@ -429,6 +429,9 @@ static void *wait_rounds(void *data)
 	CHECK(counters && setvbuf(counters, NULL, _IONBF, 0) == 0);
 	waiter_tid = gettid();
 	for (size_t round = 0; round < LENGTH(delays_ms); round++) {
+		/* A FIFO that the waker still has open would end the next round too. */
+		while (test->wake && rounds_woken < (int)round)
+			usleep(500);
 		if (test->before_round)
 			test->before_round();
 
@@ -483,6 +486,7 @@ static void run(const struct blocking_case *test)
 	memset(object, 0, sizeof object);
 	elapsed_ns = blocked_ns = 0;
 	rounds_begun = 0;
+	rounds_woken = 0;
 	rounds_ended = 0;
 	if (test->open)
 		test->open();
@@ -492,6 +496,7 @@ static void run(const struct blocking_case *test)
 			usleep(500);
 		sleep_ms(delays_ms[round]);
 		wakers[round] = wake(test);
+		rounds_woken++;
 		if (test->waker == NOBODY || test->waker == SOME_CHILD)
 			wakers[round] = test->waker == NOBODY ? 0 : -1;
 		/* An asleep waiter must be in its next round, and not still in this one. */
