@@ -3,7 +3,6 @@
  * deep. Prints the nanoseconds that a pair took, less those of building its stack.
  */
 #include <stdbool.h>
-#include <stdio.h>
 
 #include "bench/stacks.h"
 #include "bench/workload.h"
@@ -13,6 +12,7 @@
 /* Four frames are not links: the two that start a thread, repeat() and leaf(). */
 #define LINKS (DEPTH - 4)
 
+static long threads;
 static long stacks;
 static long count;
 static long pairs_per_leaf;
@@ -35,7 +35,7 @@ static void *repeat(void *unused)
 	return unused;
 }
 
-static long long time_ns(long threads, bool allocating)
+static long long time_ns(bool allocating)
 {
 	long long began_ns = clock_ns(CLOCK_MONOTONIC);
 	pthread_t started[THREADS_MAX];
@@ -48,22 +48,23 @@ static long long time_ns(long threads, bool allocating)
 	return clock_ns(CLOCK_MONOTONIC) - began_ns;
 }
 
+static double time_each_ns(void)
+{
+	long long building_ns = time_ns(false);
+
+	return (double)(time_ns(true) - building_ns) / (double)count;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4 || number_parse(argv[1]) > THREADS_MAX || number_parse(argv[2]) > STACKS)
 		errx(2, "usage: allocate THREADS STACKS COUNT");
-
-	long threads = number_parse(argv[1]);
-
+	threads = number_parse(argv[1]);
 	stacks = number_parse(argv[2]);
-	choose_paths();
-	/* The first calls pay for symbol binding, unwind rules and cold caches. */
-	count = number_parse(argv[3]) / 10 + 1;
-	time_ns(threads, true);
 	count = number_parse(argv[3]);
-
-	long long building_ns = time_ns(threads, false);
-
-	printf("%f\n", (double)(time_ns(threads, true) - building_ns) / (double)count);
+	choose_paths();
+	if (threads == 1)
+		keep_to_first_cpu();
+	take_turns(time_each_ns);
 	return 0;
 }

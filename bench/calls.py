@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from commands import Failure, output, workload
-from compare import Comparison, Figures, Row, Variant, figure, ratio
-from tracers import BARE, TRACE, Tracer, dropin, measure, tracing, whole_report
+from compare import TURNS, Comparison, Figures, Row, Variant, figure, ratio
+from tracers import BARE, TRACE, Run, Tracer, dropin, in_turns, tracing, whole_report
 
-LOOP_CALLS = 5_000_000
+LOOP_CALLS = 500_000  # In one turn.
 
 Counts = dict[str, int]  # The number of calls, by function.
 
@@ -37,15 +37,14 @@ def record(mode: str, *flags: str) -> Tracer:
 
 
 def loop(tracer: Tracer, program: str = "call-loop") -> Variant:
-    def run() -> Figures:
-        each_ns, result = measure(tracer, workload(program), str(LOOP_CALLS))
-        if tracer.has_report and (result.report["calls"] or {"calls": 0})["calls"] < LOOP_CALLS:
+    def check(run: Run) -> None:
+        calls = TURNS * LOOP_CALLS
+        if tracer.has_report and (run.report["calls"] or {"calls": 0})["calls"] < calls:
             raise Failure("the trace lacks calls")
-        if tracer.prefix[:1] == ("uftrace",) and result.trace_kb * 1000 < LOOP_CALLS:
+        if tracer.prefix[:1] == ("uftrace",) and run.trace_kb * 1000 < calls:
             raise Failure("uftrace's trace lacks calls")
-        return {"ns": each_ns}
 
-    return run
+    return in_turns(tracer, workload(program), str(LOOP_CALLS), check=check)
 
 
 def call() -> Comparison:

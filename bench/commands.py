@@ -22,10 +22,10 @@ def workload(name: str) -> str:
 
 
 @contextmanager
-def background(*command: str) -> Iterator[subprocess.Popen[str]]:
+def background(*command: str, stdin: int = subprocess.DEVNULL) -> Iterator[subprocess.Popen[str]]:
     """The command has a process group of its own, so that giving up on it ends its children too."""
     with tempfile.TemporaryFile("w+", errors="replace") as errors, subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors,
+        command, stdin=stdin, stdout=subprocess.PIPE, stderr=errors,
         text=True, process_group=0,
     ) as process:
         try:
@@ -46,6 +46,29 @@ def background(*command: str) -> Iterator[subprocess.Popen[str]]:
 def output(*command: str) -> str:
     with background(*command) as process:
         return process.communicate(timeout=TIME_LIMIT_S)[0]
+
+
+@contextmanager
+def taking_turns(*command: str) -> Iterator[Callable[[], float]]:
+    """For a command that prints a number at once, and another for each line of its input."""
+    with background(*command, stdin=subprocess.PIPE) as process:
+        def next_number() -> float:
+            assert process.stdout
+            # A peer may print lines of its own.
+            for line in process.stdout:
+                with suppress(ValueError):
+                    return float(line)
+            process.wait()
+            raise Failure(f"{' '.join(command)} printed no number")
+
+        def turn() -> float:
+            print(file=process.stdin, flush=True)
+            return next_number()
+
+        # The first turn pays for symbol binding and cold caches.
+        next_number()
+        yield turn
+        process.communicate(timeout=TIME_LIMIT_S)
 
 
 def seconds(*command: str) -> float:

@@ -4,21 +4,41 @@ import math
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from operator import truediv
 from statistics import median
 
 Figures = dict[str, float]  # What one run measured, by unit.
 Round = dict[str, Figures]  # One run of each variant, by name.
-Variant = Callable[[], Figures]
+Turn = Callable[[], float]  # Does a little of a workload, and measures it.
 
 RISK = 0.05
+TURNS = 9
 ANSWER_REPEATS = 3
 
 
 class IncompleteTrace(Exception):
     """A run does not count, because its trace is not whole."""
+
+
+@dataclass(frozen=True)
+class InTurns:
+    """A variant whose workload stays up for a round, and works only when it has the turn.
+
+    A shared machine changes speed from one second to the next, which is faster than tools start
+    and stop. Turns take milliseconds, so all variants meet the same speeds. The figure is that of
+    the best turn, unless threads wait for each other: their best turn is one in which they did not
+    meet, so those variants take the median.
+    """
+
+    start: Callable[[Figures], AbstractContextManager[Turn]]  # It may add figures as it ends.
+    unit: str
+    choose: Callable[[list[float]], float] = min
+
+
+Variant = Callable[[], Figures] | InTurns
 
 
 def median_interval(values: list[float]) -> tuple[float, float] | None:
@@ -91,6 +111,40 @@ class Comparison:
     rows: list[Row]
 
 
+def shuffled(names: Iterable[str]) -> list[str]:
+    """In a fixed order, one variant would always run after the same other one."""
+    return sorted(names, key=lambda _: random.random())
+
+
+def run_round(variants: Mapping[str, Variant], left_out: Counter[str]) -> Round:
+    results: Round = {}
+
+    @contextmanager
+    def unless_incomplete(name: str) -> Iterator[None]:
+        try:
+            yield
+        except IncompleteTrace as reason:
+            results.pop(name, None)
+            left_out[f"{name}: {reason}"] += 1
+
+    for name in shuffled(variants):
+        if callable(run := variants[name]):
+            with unless_incomplete(name):
+                results[name] = run()
+
+    taking_turns = {name: each for name, each in variants.items() if isinstance(each, InTurns)}
+    with ExitStack() as running:
+        turns: dict[str, Turn] = {}
+        for name in shuffled(taking_turns):
+            results[name] = {}
+            running.enter_context(unless_incomplete(name))
+            turns[name] = running.enter_context(taking_turns[name].start(results[name]))
+        passes = [{name: turns[name]() for name in shuffled(turns)} for _ in range(TURNS)]
+        for name, variant in taking_turns.items():
+            results[name][variant.unit] = variant.choose([each[name] for each in passes])
+    return results
+
+
 def repeat(comparison: Comparison, budget_s: float) -> tuple[list[Round], Counter[str]]:
     """Returns the rounds, of which there is at least one, and why runs were left out of them."""
     deadline = time.monotonic() + budget_s
@@ -100,13 +154,7 @@ def repeat(comparison: Comparison, budget_s: float) -> tuple[list[Round], Counte
         wanted = {name for row in comparison.rows if row.is_open(rounds) for name in row.variants}
         if not wanted:
             break
-        rounds.append({})
-        # In a fixed order, one variant would always run after the same other one.
-        for name in random.sample(sorted(wanted), len(wanted)):
-            try:
-                rounds[-1][name] = comparison.variants[name]()
-            except IncompleteTrace as reason:
-                left_out[f"{name}: {reason}"] += 1
+        rounds.append(run_round({name: comparison.variants[name] for name in wanted}, left_out))
     return rounds, left_out
 
 

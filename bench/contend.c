@@ -19,6 +19,7 @@ enum {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t start;
 static long steps;
+static long acquisitions;
 static long left;
 
 /* Each step needs the one before, so a short run costs as much per step as a long one. */
@@ -62,6 +63,18 @@ static void *contend(void *unused)
 	return unused;
 }
 
+static double acquisitions_per_us(void)
+{
+	left = acquisitions;
+
+	pthread_t other = thread_start(contend);
+	long long began_ns = clock_ns(CLOCK_MONOTONIC);
+
+	contend(NULL);
+	pthread_join(other, NULL);
+	return 1000.0 * acquisitions / (clock_ns(CLOCK_MONOTONIC) - began_ns);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 1) {
@@ -70,18 +83,9 @@ int main(int argc, char **argv)
 	}
 	if (argc != 3)
 		errx(2, "usage: contend [STEPS COUNT]");
-
-	long count = number_parse(argv[2]);
-
 	steps = number_parse(argv[1]);
-	left = count;
+	acquisitions = number_parse(argv[2]);
 	pthread_barrier_init(&start, NULL, 2);
-
-	pthread_t other = thread_start(contend);
-	long long began_ns = clock_ns(CLOCK_MONOTONIC);
-
-	contend(NULL);
-	pthread_join(other, NULL);
-	printf("%f\n", 1000.0 * count / (clock_ns(CLOCK_MONOTONIC) - began_ns));
+	take_turns(acquisitions_per_us);
 	return 0;
 }

@@ -5,17 +5,19 @@ import subprocess
 import time
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from commands import Failure, background, comes_true, output, workload
 from compare import Comparison, Figures, Row, Variant, figure, ratio
 from overheads import scaling
-from tracers import BARE, Json, Tracer, dropin, measure, record_with, tracing
+from tracers import BARE, Json, Tracer, dropin, in_turns, record_with, tracing
 
 EXACT = record_with("--heap=exact")
 HEAPTRACK = Tracer(("heaptrack", "-o", "heaptrack-data"))
 
-RECORDED_PAIRS = 1_000_000
-QUIET_PAIRS = 20_000_000
+RECORDED_PAIRS = 200_000  # In one turn.
+QUIET_PAIRS = 1_000_000
+SHORT_TRACE_PAIRS = 2_000_000
 SQLITE_SCRIPT = ("CREATE TABLE t(a, b); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 "
                  "FROM n WHERE i < 200000) INSERT INTO t SELECT i, hex(i * 7919 % 100003) FROM n; "
                  "CREATE INDEX x ON t(b)")
@@ -23,7 +25,8 @@ SQLITE_SCRIPT = ("CREATE TABLE t(a, b); WITH RECURSIVE n(i) AS (SELECT 1 UNION A
 
 def allocate(tracer: Tracer, threads: int, stacks: int, pairs: int) -> Variant:
     command = workload("allocate"), str(threads), str(stacks), str(pairs)
-    return lambda: {"ns": measure(tracer, *command)[0]}
+    # With many stacks the figure is a difference, which a disturbance can also make smaller.
+    return in_turns(tracer, *command, choose=median) if stacks > 1 else in_turns(tracer, *command)
 
 
 def exact(threads: int, stacks: int, at_most: float) -> Comparison:
@@ -136,7 +139,7 @@ def heap_sqlite() -> Comparison:
 
 def heap_report() -> Comparison:
     """weft report on a heap trace ten times as long"""
-    return scaling(["--heap=exact"], [workload("allocate"), "1", "1"], 2 * RECORDED_PAIRS)
+    return scaling(["--heap=exact"], [workload("allocate"), "1", "1"], SHORT_TRACE_PAIRS)
 
 
 BENCHMARKS = [heap_exact, heap_threads, heap_stacks, heap_sample, redis, heap_sqlite, heap_report]

@@ -1,6 +1,5 @@
 /* Usage: loop OPERATION COUNT. Repeats one operation, and prints the nanoseconds that each took. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,17 +70,15 @@ static void *do_nothing(void *unused)
 	return unused;
 }
 
-static double time_each_ns(void (*repeat)(long), long count)
-{
-	/* Until a process has had a second thread, glibc locks without atomic instructions. */
-	pthread_join(thread_start(do_nothing), NULL);
-	/* The first calls pay for symbol binding and cold caches. */
-	repeat(count / 10);
+static void (*chosen)(long count);
+static long turn_count;
 
+static double time_each_ns(void)
+{
 	long long began_ns = clock_ns(CLOCK_MONOTONIC);
 
-	repeat(count);
-	return (double)(clock_ns(CLOCK_MONOTONIC) - began_ns) / count;
+	chosen(turn_count);
+	return (double)(clock_ns(CLOCK_MONOTONIC) - began_ns) / turn_count;
 }
 
 int main(int argc, char **argv)
@@ -95,10 +92,16 @@ int main(int argc, char **argv)
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof operations / sizeof *operations; i++) {
-		if (strcmp(argv[1], operations[i].name) == 0) {
-			printf("%f\n", time_each_ns(operations[i].repeat, number_parse(argv[2])));
-			return 0;
-		}
+		if (strcmp(argv[1], operations[i].name) == 0)
+			chosen = operations[i].repeat;
 	}
-	errx(2, "usage: loop mutex|malloc|call|read|fork COUNT");
+	if (!chosen)
+		errx(2, "usage: loop mutex|malloc|call|read|fork COUNT");
+	turn_count = number_parse(argv[2]);
+	/* Until a process has had a second thread, glibc locks without atomic instructions. */
+	pthread_join(thread_start(do_nothing), NULL);
+	if (chosen != repeat_fork)
+		keep_to_first_cpu();
+	take_turns(time_each_ns);
+	return 0;
 }

@@ -60,16 +60,20 @@ def start_daemon() -> None:
 
 
 @contextmanager
-def session(events: str, trace: Path) -> Iterator[None]:
-    """Runs a session whose channel blocks, as a writer that discards events would look faster."""
+def session(events: str, trace: Path) -> Iterator[list[str]]:
+    """Runs a session for one process, and yields the words to put before its command.
+
+    The channel blocks, as a writer that discards events would look faster.
+    """
     name = f"bench-{next(session_numbers)}"
     output("lttng", "create", name, f"--output={trace}")
     try:
         output("lttng", "enable-channel", "-u", "-s", name, "--subbuf-size=4M", "--num-subbuf=8",
                "--blocking-timeout=5000000", "main")
         output("lttng", "enable-event", "-u", "-s", name, "-c", "main", events)
+        output("lttng", "untrack", "-u", "-s", name, "--vpid", "--all")
         output("lttng", "start", name)
-        yield
+        yield ["sh", "-ec", f'lttng track -u -s {name} --vpid=$$ >&2; exec "$@"', "sh"]
         output("lttng", "stop", name)
         listing = ElementTree.fromstring(output("lttng", "--mi=xml", "list", name))
         if listing.findtext(".//{*}discarded_events") != "0":

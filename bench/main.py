@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="The exit status is 1 if a target is missed or a benchmark fails.")
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help="a benchmark (default: all but the soaks and gate)")
-    parser.add_argument("--budget", type=float, default=25, metavar="SECONDS",
+    parser.add_argument("--budget", type=float, default=40, metavar="SECONDS",
                         help="stop repeating a benchmark after this long (default: %(default)s)")
     parser.add_argument("--list", action="store_true", help="list the benchmarks")
     arguments = parser.parse_args()

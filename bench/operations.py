@@ -1,26 +1,27 @@
 """Benchmarks of single operations."""
 
-from commands import Failure, output, workload
-from compare import Comparison, Figures, Variant, ratio
-from tracers import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Tracer, dropin,
-                     measure, stock)
+from statistics import median
 
-# Few enough that the events fit in a session's buffers, so the disk plays no part.
-EVENT_LOOPS = 200_000
-QUIET_LOOPS = 10_000_000
-CONTENDED_ACQUISITIONS = 1_000_000
-TOKEN_ROUNDS = 50_000
+from commands import Failure, output, workload
+from compare import TURNS, Comparison, Variant, ratio
+from tracers import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Run, Tracer, dropin,
+                     in_turns, measure, stock)
+
+# These are for one turn. The events of all turns fit in a session's buffers, so the disk plays no
+# part.
+EVENT_LOOPS = 20_000
+QUIET_LOOPS = 1_000_000
+CONTENDED_ACQUISITIONS = 200_000
+TOKEN_ROUNDS = 5000
 
 
 def loop(tracer: Tracer, operation: str, count: int) -> Variant:
-    def run() -> Figures:
-        each_ns, result = measure(tracer, workload("loop"), operation, str(count))
+    def check(run: Run) -> None:
         # A helper that failed to load, or to reach the daemon, discards nothing either.
-        if tracer.events.startswith("lttng_ust") and result.trace_kb * 1000 < count:
+        if tracer.events.startswith("lttng_ust") and run.trace_kb * 1000 < TURNS * count:
             raise Failure(f"the trace of {tracer.events} has next to no events")
-        return {"ns": each_ns}
 
-    return run
+    return in_turns(tracer, workload("loop"), operation, str(count), check=check)
 
 
 def uncontended() -> Comparison:
@@ -43,7 +44,7 @@ def uncontended() -> Comparison:
         ratio("stock recording", "bare", "ns"),
     ]
     try:
-        loop(GPROFNG, "mutex", 1)()
+        measure(GPROFNG, workload("loop"), "mutex", "1")
     except (Failure, OSError, ValueError) as error:
         print(f"    gprofng does not work here: {error}")
     else:
@@ -68,7 +69,7 @@ def contended() -> Comparison:
     command = workload("contend"), output(workload("contend")).strip(), str(CONTENDED_ACQUISITIONS)
 
     def contend(tracer: Tracer) -> Variant:
-        return lambda: {"locks/us": measure(tracer, *command)[0]}
+        return in_turns(tracer, *command, unit="locks/us", choose=median)
 
     return Comparison(
         {"bare": contend(BARE), "weft record": contend(RECORD), "drop-in weft:*": contend(DROPIN)},
@@ -80,7 +81,7 @@ def contended() -> Comparison:
 def pass_token(way: str) -> Comparison:
     def passing(tracer: Tracer) -> Variant:
         command = workload("pass-token"), way, str(TOKEN_ROUNDS)
-        return lambda: {"passes/ms": measure(tracer, *command)[0]}
+        return in_turns(tracer, *command, unit="passes/ms", choose=median)
 
     return Comparison(
         {"bare": passing(BARE), "weft record": passing(RECORD), "drop-in weft:*": passing(DROPIN)},

@@ -12,7 +12,7 @@ from compare import Comparison, Figures, Row, figure, ratio
 from operations import loop
 from tracers import BARE, RECORD, size_kb, tracing, whole_report
 
-FORKS = 200
+FORKS = 25  # In one turn.
 IDLE_THREADS = 1000
 IDLE_WARM_UP_S = 1
 IDLE_S = 2
@@ -30,7 +30,7 @@ def startup() -> Comparison:
 
 
 def fork_exec() -> Comparison:
-    """200 pairs of fork and exec"""
+    """A fork and an exec"""
     def added_ms(ours_ns: float, bare_ns: float) -> float:
         return (ours_ns - bare_ns) / 1e6
 

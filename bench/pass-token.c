@@ -4,7 +4,6 @@
  */
 #include <linux/futex.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,9 +13,9 @@
 static uint32_t turn;
 static int pipes[2][2];
 static long count;
-static void (*take_turn)(uint32_t side);
+static void (*pass)(uint32_t side);
 
-static void take_turn_by_futex(uint32_t side)
+static void pass_by_futex(uint32_t side)
 {
 	while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != side)
 		syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, !side, NULL);
@@ -24,7 +23,7 @@ static void take_turn_by_futex(uint32_t side)
 	syscall(SYS_futex, &turn, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void take_turn_by_pipe(uint32_t side)
+static void pass_by_pipe(uint32_t side)
 {
 	char token;
 
@@ -35,25 +34,29 @@ static void take_turn_by_pipe(uint32_t side)
 static void *answer(void *unused)
 {
 	for (long i = 0; i < count; i++)
-		take_turn(1);
+		pass(1);
 	return unused;
+}
+
+static double passes_per_ms(void)
+{
+	long long began = clock_ns(CLOCK_MONOTONIC);
+	pthread_t other = thread_start(answer);
+
+	for (long i = 0; i < count; i++)
+		pass(0);
+	pthread_join(other, NULL);
+	return 2e6 * (double)count / (double)(clock_ns(CLOCK_MONOTONIC) - began);
 }
 
 int main(int argc, char **argv)
 {
 	if (argc != 3 || (strcmp(argv[1], "futex") != 0 && strcmp(argv[1], "pipe") != 0))
 		errx(2, "usage: pass-token futex|pipe COUNT");
-	take_turn = strcmp(argv[1], "futex") == 0 ? take_turn_by_futex : take_turn_by_pipe;
+	pass = strcmp(argv[1], "futex") == 0 ? pass_by_futex : pass_by_pipe;
 	count = number_parse(argv[2]);
 	if (pipe(pipes[0]) != 0 || pipe(pipes[1]) != 0 || write(pipes[0][1], "", 1) != 1)
 		err(1, "cannot make the pipes");
-
-	long long began = clock_ns(CLOCK_MONOTONIC);
-	pthread_t other = thread_start(answer);
-
-	for (long i = 0; i < count; i++)
-		take_turn(0);
-	pthread_join(other, NULL);
-	printf("%f\n", 2e6 * (double)count / (double)(clock_ns(CLOCK_MONOTONIC) - began));
+	take_turns(passes_per_ms);
 	return 0;
 }

@@ -27,14 +27,13 @@ def read(*arguments: str) -> Figures:
 
 def million_spans() -> Comparison:
     """The report on a million spans, and on a million traced calls"""
-    # The loop makes a tenth more calls than it is asked to, to warm up.
-    calls = workload("call-loop"), str(COUNT * 10 // 11)
+    calls = workload("call-loop"), str(COUNT)
     record_spans("spans", COUNT)
     record_spans("few", COUNT // 10)
     output("weft", "record", "--calls=trace", "-o", "packed", "--", *calls)
-    with lttng.session("lttng_ust_cyg_profile:*", Path("classic").absolute()):
-        output("env", "LTTNG_UST_ALLOW_BLOCKING=1", "LD_PRELOAD=liblttng-ust-cyg-profile.so",
-               *calls)
+    with lttng.session("lttng_ust_cyg_profile:*", Path("classic").absolute()) as tracked:
+        output(*tracked, "env", "LTTNG_UST_ALLOW_BLOCKING=1",
+               "LD_PRELOAD=liblttng-ust-cyg-profile.so", *calls)
     return Comparison(
         {"spans": partial(read, "spans", "-i", "spans", RULE),
          "by field": partial(read, "spans", "-i", "spans", RULE + ",id"),

@@ -3,15 +3,15 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import lttng
-from commands import output
-from compare import IncompleteTrace
+from commands import output, taking_turns
+from compare import Figures, IncompleteTrace, InTurns, Turn
 
 Json = dict[str, Any]
 
@@ -79,7 +79,9 @@ def tracing(tracer: Tracer) -> Iterator[Run]:
     with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
         trace = Path(folder, "trace")
         run = Run([word.replace(TRACE, str(trace)) for word in tracer.prefix])
-        with lttng.session(tracer.events, trace) if tracer.events else nullcontext():
+        session = lttng.session(tracer.events, trace) if tracer.events else nullcontext(())
+        with session as tracked:
+            run.prefix[:0] = tracked
             yield run
         run.trace_kb = size_kb(trace)
         if tracer.has_report:
@@ -91,3 +93,17 @@ def measure(tracer: Tracer, *command: str) -> tuple[float, Run]:
     with tracing(tracer) as run:
         printed = output(*run.prefix, *command)
     return float(re.findall(r"^-?[\d.]+$", printed, re.MULTILINE)[-1]), run
+
+
+def in_turns(tracer: Tracer, *command: str, unit: str = "ns",
+             choose: Callable[[list[float]], float] = min,
+             check: Callable[[Run], None] | None = None) -> InTurns:
+    """For a workload that calls take_turns(). The check raises Failure if the trace is wrong."""
+    @contextmanager
+    def start(_: Figures) -> Iterator[Turn]:
+        with tracing(tracer) as run, taking_turns(*run.prefix, *command) as turn:
+            yield turn
+        if check:
+            check(run)
+
+    return InTurns(start, unit, choose)

@@ -4,6 +4,8 @@
 #include <err.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -34,4 +36,31 @@ static inline pthread_t thread_start(void *(*routine)(void *))
 	if (errno)
 		err(1, "cannot start a thread");
 	return thread;
+}
+
+/* The CPUs of a virtual machine differ in speed, so a workload with one thread keeps to the first.
+ */
+static inline void keep_to_first_cpu(void)
+{
+	cpu_set_t allowed;
+	cpu_set_t first;
+	int cpu = 0;
+
+	if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+		err(1, "cannot list the CPUs");
+	while (!CPU_ISSET(cpu, &allowed))
+		cpu++;
+	CPU_ZERO(&first);
+	CPU_SET(cpu, &first);
+	if (sched_setaffinity(0, sizeof first, &first) != 0)
+		err(1, "cannot keep to CPU %d", cpu);
+}
+
+/* Prints what @measure returns: once, and again for each line of the standard input. */
+static inline void take_turns(double (*measure)(void))
+{
+	do {
+		printf("%f\n", measure());
+		fflush(stdout);
+	} while (getchar() == '\n');
 }
