@@ -9,7 +9,9 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "burn.h"
@@ -276,33 +278,43 @@ static void names_ptracer(void)
 	execl("/proc/self/exe", "unwrapped", "forks", NULL);
 }
 
-/* A thread that never blocks is runnable for all of its life that it does not run. */
-static void compute(const char *name, long long born, int ms)
+/*
+ * A thread that never blocks is runnable for all of its life that it does not run. Any may block
+ * all the same, on a lock in the kernel whose holder is waiting for the CPU.
+ */
+struct worker {
+	pthread_t thread;
+	long long born, running, runnable;
+	bool has_blocked;
+};
+
+static void compute(struct worker *worker, int ms)
 {
+	struct rusage usage;
+
 	BURN(ms);
-
-	long long running = now_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	dprintf(1, "{\"%s\": {\"running\": %lld, \"runnable\": %lld}}\n", name, running,
-		now_ns(CLOCK_MONOTONIC) - born - running);
+	CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
+	worker->has_blocked = usage.ru_nvcsw > 0;
+	worker->running = now_ns(CLOCK_THREAD_CPUTIME_ID);
+	worker->runnable = now_ns(CLOCK_MONOTONIC) - worker->born - worker->running;
 }
 
-static void *long_worker(void *born)
+static void *long_worker(void *worker)
 {
-	compute(__func__, *(long long *)born, 150);
+	compute(worker, 150);
 	return NULL;
 }
 
-static void *short_worker(void *born)
+static void *short_worker(void *worker)
 {
-	compute(__func__, *(long long *)born, 1);
+	compute(worker, 1);
 	return NULL;
 }
 
 static void crowd(void)
 {
-	static long long born[CROWD + SHORT_THREADS];
-	pthread_t threads[LENGTH(born)];
+	static struct worker workers[CROWD + SHORT_THREADS];
+	struct rusage usage;
 	cpu_set_t one;
 
 	CPU_ZERO(&one);
@@ -314,16 +326,23 @@ static void crowd(void)
 			_exit(0);
 		}
 	}
-	for (size_t i = 0; i < LENGTH(threads); i++) {
-		born[i] = now_ns(CLOCK_MONOTONIC);
-		threads[i] = start(i < CROWD ? long_worker : short_worker, &born[i]);
+	for (size_t i = 0; i < LENGTH(workers); i++) {
+		workers[i].born = now_ns(CLOCK_MONOTONIC);
+		workers[i].thread = start(i < CROWD ? long_worker : short_worker, &workers[i]);
 		if (i >= CROWD)
-			pthread_join(threads[i], NULL);
+			pthread_join(workers[i].thread, NULL);
 	}
 	for (size_t i = 0; i < CROWD; i++)
-		pthread_join(threads[i], NULL);
-	while (wait(NULL) > 0)
-		continue;
+		pthread_join(workers[i].thread, NULL);
+	for (size_t i = 0; i < LENGTH(workers); i++)
+		dprintf(1, "{\"%s\": {\"running\": %lld, \"runnable\": %lld, \"blocked\": %d}}\n",
+			i < CROWD ? "long_worker" : "short_worker", workers[i].running,
+			workers[i].runnable, workers[i].has_blocked);
+	/* Exiting counts as one switch. */
+	for (pid_t child; (child = wait4(-1, NULL, 0, &usage)) > 0;) {
+		if (usage.ru_nvcsw <= 1)
+			dprintf(1, "{\"never_blocked\": %d}\n", child);
+	}
 }
 
 int main(int argc, char **argv)

@@ -69,13 +69,17 @@ waits_inside_libc() {
 		assert_report --arg name "$name" --slurpfile measured measured '
 			[$measured[][$name] // empty] as $own | pool($name)
 			| (($own | map(.running + .runnable) | add) * 0.05) as $margin
+			| ($own | map(.runnable * .blocked) | add) as $maybe_blocked
 			| .thread_count == ($own | length) and .runnable_ns > 0
 			and (.running_ns - ($own | map(.running) | add) | fabs) < $margin
-			and (.runnable_ns - ($own | map(.runnable) | add) | fabs) < $margin'
+			and (($own | map(.runnable) | add) - .runnable_ns | . > -$margin and . < $maybe_blocked + $margin)
+			and .unexplained_ns < $maybe_blocked + $margin'
 	done
-	assert_report 'explained and (pool("long_worker") | .runnable_ns > 2 * .running_ns)'
-	assert_report '.thread_time.processes | length == 21
-		and (map(select(.thread_count == 1)) | (map(.unexplained_ns) | add) <= 0.05 * (map(.wall_ns) | add))'
+	assert_report 'pool("long_worker") | .runnable_ns > 2 * .running_ns'
+	# shellcheck disable=SC2016
+	assert_report --slurpfile measured measured '.thread_time.processes | length == 21
+		and (map(select(.pid | IN($measured[].never_blocked)))
+			| (map(.unexplained_ns) | add) <= 0.05 * (map(.wall_ns) | add // 0))'
 	assert grep -q ' cpus = 1,' <(events cpu_limits)
 }
 
