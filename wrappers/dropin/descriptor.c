@@ -17,6 +17,7 @@
 #include "runtime/core/guard.h"
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
+#include "wrappers/dropin/exclusion.h"
 
 /* The range starts below this, because a fork copies the table up to the highest descriptor. */
 #define RANGE_LIMIT 4096
@@ -25,7 +26,6 @@
 #define RANGE_RESERVE 16
 
 #define EXCLUSION_LIMIT_NS (100 * NS_PER_MS)
-#define EXCLUSION_STEP_NS (50 * NS_PER_US)
 
 #define VACATE_LIMIT_NS (2 * NS_PER_S)
 #define RESUME_LIMIT_NS (3 * NS_PER_S) /* As long as liblttng-ust waits when a program starts. */
@@ -116,62 +116,32 @@ int weft_descriptor_move(int descriptor, int (*real_close)(int))
 
 /*
  * A new descriptor has a low number for a moment, and a program that closes numbers blindly would
- * close it. So liblttng-ust's opening and the program's closing exclude each other: each side
- * increments its own counter and then reads the other's, and on a conflict the program backs off.
- * Each wait is bounded. A lock would not do, because close() may block or be cancelled.
+ * close it. So liblttng-ust's opening and the program's closing exclude each other.
  */
-static bool await_zero(uint32_t *count)
-{
-	uint64_t deadline = clock_monotonic_ns() + EXCLUSION_LIMIT_NS;
-	int saved_errno = errno;
-	uint32_t seen;
-
-	while ((seen = uatomic_read(count)) && clock_monotonic_ns() < deadline)
-		process_sleep(count, seen, EXCLUSION_STEP_NS);
-	errno = saved_errno;
-	return !seen;
-}
-
-/* The count is zero already if the other side's wait has timed out, or after a fork. */
-static void decrement_unless_zero(uint32_t *count)
-{
-	uint32_t seen;
-
-	while ((seen = uatomic_read(count)) && uatomic_cmpxchg(count, seen, seen - 1) != seen)
-		;
-}
-
 void weft_descriptor_begin_closing(void)
 {
-	if (weft_thread.is_lttng_thread || weft_thread.closing_depth++)
-		return;
-	for (bool may_wait = true;; may_wait = await_zero(&weft_process.opening_threads)) {
-		uatomic_add_return(&weft_process.closing_threads, 1);
-		if (!may_wait || !uatomic_read(&weft_process.opening_threads))
-			return;
-		decrement_unless_zero(&weft_process.closing_threads);
-	}
+	if (!weft_thread.is_lttng_thread && !weft_thread.closing_depth++)
+		exclusion_enter_or_back_off(&weft_process.closing_threads,
+					    &weft_process.opening_threads, EXCLUSION_LIMIT_NS);
 }
 
 void weft_descriptor_end_closing(void)
 {
 	if (!weft_thread.is_lttng_thread && --weft_thread.closing_depth == 0)
-		decrement_unless_zero(&weft_process.closing_threads);
+		exclusion_leave(&weft_process.closing_threads);
 }
 
 void weft_descriptor_begin_opening(void)
 {
-	if (!weft_thread.is_lttng_thread)
-		return;
-	uatomic_add_return(&weft_process.opening_threads, 1);
-	if (!await_zero(&weft_process.closing_threads))
-		uatomic_set(&weft_process.closing_threads, 0);
+	if (weft_thread.is_lttng_thread)
+		exclusion_enter(&weft_process.opening_threads, &weft_process.closing_threads,
+				EXCLUSION_LIMIT_NS);
 }
 
 void weft_descriptor_end_opening(void)
 {
 	if (weft_thread.is_lttng_thread)
-		decrement_unless_zero(&weft_process.opening_threads);
+		exclusion_leave(&weft_process.opening_threads);
 }
 
 static int leave_open(int descriptor)
