@@ -141,18 +141,15 @@ static bool attach_child(Attachment *attachment, pid_t pid, uint64_t found_at)
 
 	g_hash_table_add(attachment->family, GINT_TO_POINTER(pid));
 	/* In the middle of an exec or an exit, a child looks as if it could not be attached to. */
-	while (!needs_nothing(attachment, pid) && !check_child(attachment, pid, NULL) &&
-	       clock_monotonic_ns() < found_at + SETTLING_NS)
-		g_usleep(SETTLING_POLL_US);
-	if (needs_nothing(attachment, pid))
-		return false;
-	if (check_child(attachment, pid, &error) && attach_process(attachment, pid, &error))
-		return true;
-	/* It may have begun to exit just after it passed the check. */
-	while (!needs_nothing(attachment, pid) && clock_monotonic_ns() < found_at + SETTLING_NS)
-		g_usleep(SETTLING_POLL_US);
-	if (!needs_nothing(attachment, pid))
-		examples_add(&attachment->left_out, g_strdup(error->message));
+	for (; !needs_nothing(attachment, pid); g_usleep(SETTLING_POLL_US)) {
+		if (error && clock_monotonic_ns() >= found_at + SETTLING_NS) {
+			examples_add(&attachment->left_out, g_strdup(error->message));
+			break;
+		}
+		g_clear_error(&error);
+		if (check_child(attachment, pid, &error) && attach_process(attachment, pid, &error))
+			return true;
+	}
 	return false;
 }
 
