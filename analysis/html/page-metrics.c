@@ -111,6 +111,8 @@ static json_object *convert_metric(Page *page, const Metric *metric)
 	put_flag(object, "sampled", accuracy.coverage == COVERAGE_SAMPLED);
 	put_flag(object, "unknown", accuracy.is_unknown);
 	put_number(object, "total", tree->root.total);
+	if (tree->root.total < metric->least_preferred)
+		put_number(object, "preference", 0);
 	put(object, "nodes", convert_nodes(page, tree));
 	put_functions(page, object, tree);
 	put(object, "grid", page_convert_metric_grid(page, tree));
