@@ -57,6 +57,7 @@ int main(void)
 {
 	long began = now_ms();
 	long steps = 0;
+	int flood_rounds = 0;
 
 	fill_cache();
 	load_settings();
@@ -68,9 +69,14 @@ int main(void)
 		}
 		if (steps >= 12)
 			touch("grown");
-		if (unlink("flood") == 0) {
-			churn(700000);
-			touch("flooded");
+		if (unlink("flood") == 0)
+			flood_rounds = 70;
+		/* A flood comes in rounds, so that the leak goes on however long it takes. */
+		if (flood_rounds) {
+			churn(10000);
+			if (--flood_rounds == 0)
+				touch("flooded");
+			continue;
 		}
 		if (unlink("reload") == 0) {
 			for (size_t i = 1; i < LENGTH(settings); i++)
