@@ -180,14 +180,24 @@ static void allocating(void)
 	}
 }
 
+/*
+ * On a busy machine, weft may never catch this thread outside the dynamic linker while it runs. So
+ * it rests once a second.
+ */
 static void loading(void)
 {
+	static long long rested_us;
 	void *library = dlopen("libm.so.6", RTLD_NOW);
 	double (*root)(double) = library ? dlsym(library, "sqrt") : NULL;
 
 	CHECK(root && root(49) == 7 && dlclose(library) == 0);
 	for (volatile int i = 0; i < 20000; i++)
 		continue;
+	rested_us = rested_us ?: now_us();
+	if (now_us() - rested_us > 1000000) {
+		sleep_ms(100);
+		rested_us = now_us();
+	}
 }
 
 static void sleep_unsafely(void)
