@@ -72,7 +72,7 @@ setup_file() {
 }
 
 @test "weft top passes the patterns on" {
-	run weft top -n 1 -d 100ms --trace=traced_outer --trace=traced_pause -- "$PROGRAMS/patch-flow" stuck
+	run weft top -d 100ms --trace=traced_outer --trace=traced_pause -- "$PROGRAMS/patch-flow" slow
 
 	assert_success
 	assert_equal "$(report '.patches.patched[].function' | xargs)" 'traced_outer traced_pause'

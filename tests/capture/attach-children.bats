@@ -117,7 +117,9 @@ detach_from_worker() {
 	start_master workers await_stop
 	wait_until test -e ready
 
-	run -0 weft top -p "$TRACED" -d 300ms --iterations 4
+	in_background weft top -p "$TRACED" -d 300ms >frames
 
-	assert_output --partial queue_lock
+	wait_until grep -q queue_lock frames
+	touch stop
+	assert_exits "$PID" 0
 }
