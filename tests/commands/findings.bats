@@ -162,10 +162,11 @@ crowd_under_quota() {
 }
 
 @test "a program that only computes gets its line, and a short one a few lines" {
-	examine crunch_long
-	# On a busy machine it does wait, for a CPU.
+	examine crunch_alone >stolen-us
+	# On a busy machine it does wait, for a CPU. Time that a hypervisor took is unexplained.
 	assert_report '(.findings | map(.code) - ["runnable"]) == ["running"] and
-		(any(.findings[]; .code == "runnable") or (.overview.verdict | startswith("Nothing held it up")))'
+		(any(.findings[]; .code == "runnable") or (.overview.verdict | startswith("Nothing held it up"))
+			or ('"$(<stolen-us)"' > 5000 and .overview.unexplained_percent >= 5))'
 
 	weft record -- true
 	assert_screen

@@ -42,6 +42,13 @@ static void run_team(int count, void (*each_step)(void), int each_rounds, void (
 		join(threads[i]);
 }
 
+static long now_us(void)
+{
+	struct timespec now = in_ms(CLOCK_MONOTONIC, 0);
+
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 static NOINLINE void compute(int ms)
 {
 	BURN(ms); /* computes */
@@ -68,11 +75,17 @@ static NOINLINE void flush_inside(void)
 	pthread_mutex_unlock(&the_lock);
 }
 
+/* It contends for as long as it has flushed, so that a slow disk does not make that a trifle. */
 static NOINLINE void flush_outside(void)
 {
-	for (int i = 0; i < 3; i++)
-		hold_and_compute();
+	long began_us = now_us();
+
 	flush();
+
+	long until_us = 2 * now_us() - began_us;
+
+	for (int i = 0; i < 3 || now_us() < until_us; i++)
+		hold_and_compute();
 }
 
 static void log_with(void (*each_step)(void), int each_rounds)
@@ -228,6 +241,24 @@ static void crunch_long(void)
 	compute(200);
 }
 
+static long running_or_runnable_us(void)
+{
+	FILE *file = fopen("/proc/thread-self/schedstat", "re");
+	char line[128];
+
+	CHECK(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+	return strtol(strchr(line, ' '), NULL, 10) / 1000 + burnt_us();
+}
+
+/* Prints how many microseconds the kernel cannot account for, as when a hypervisor took the CPU. */
+static void crunch_alone(void)
+{
+	long before_us = now_us() - running_or_runnable_us();
+
+	crunch_long();
+	printf("%ld\n", now_us() - running_or_runnable_us() - before_us);
+}
+
 /* The test runs these two on one CPU. */
 static void crowd(void)
 {
@@ -287,29 +318,33 @@ static void tight_loop(void)
 
 static void *volatile blocks[BLOCKS];
 
-/* Keeps the latest @kept blocks. */
-static NOINLINE void remember(int kept)
+/* Keeps the latest @kept blocks. It goes by the clock, and so catches up after a delay. */
+static NOINLINE void remember(int kept, long step_us)
 {
+	long began_us = now_us();
+
 	for (int i = 0; i < BLOCKS; i++) {
 		free(blocks[i % kept]);
 		blocks[i % kept] = malloc(100000); /* remembers */
-		usleep(3000);
+		while (now_us() < began_us + (i + 1) * step_us)
+			usleep(1000);
 	}
 }
 
+/* Each quarter of the run has to show growth, so a quarter is longer than a likely delay. */
 static void leak(void)
 {
-	remember(BLOCKS);
+	remember(BLOCKS, 8000);
 }
 
 static void bounded_cache(void)
 {
-	remember(BLOCKS / 4);
+	remember(BLOCKS / 4, 2000);
 }
 
 static void freed_at_end(void)
 {
-	remember(BLOCKS);
+	remember(BLOCKS, 2000);
 	for (int i = 0; i < BLOCKS; i++)
 		free(blocks[i]);
 }
@@ -364,6 +399,7 @@ int main(int argc, char **argv)
 		CASE(freed_at_end),
 		CASE(loud_lock),
 		CASE(crunch_long),
+		CASE(crunch_alone),
 		CASE(deadlocks),
 	};
 
