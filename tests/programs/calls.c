@@ -147,12 +147,16 @@ FUNCTION void jumps(void)
 	}
 }
 
+/* All of their hooks fit in weft's queue, however long the one that they interrupt has to wait. */
+#define STORM_SIGNALS 200
+
 static long handled;
 
 FUNCTION void handler(int number)
 {
 	leaf();
-	__atomic_add_fetch(&handled, 1, __ATOMIC_RELAXED);
+	if (__atomic_add_fetch(&handled, 1, __ATOMIC_RELAXED) == STORM_SIGNALS)
+		alarm(0); /* This stops the interval timer. */
 	if (number == SIGUSR2)
 		jump();
 }
@@ -174,7 +178,7 @@ FUNCTION void storm(void)
 
 	signal(SIGALRM, handler);
 	setitimer(ITIMER_REAL, &often, NULL);
-	for (; __atomic_load_n(&handled, __ATOMIC_RELAXED) < 200; calls++)
+	for (; __atomic_load_n(&handled, __ATOMIC_RELAXED) < STORM_SIGNALS; calls++)
 		busy();
 	signal(SIGALRM, SIG_IGN);
 	printf("%ld %ld\n", handled, calls);
