@@ -88,6 +88,7 @@ struct image *image_set_add(const struct new_image *new_image)
 		.number = ++image_set.count,
 	};
 	image_set.unfinished++;
+	drain_allow_extents(drain, new_image->extents);
 	if (image->sampled)
 		image->memory = memory_monitor_new(new_image->pid, image->arena, drain,
 						   may_lose_start(image_set.plan));

@@ -104,14 +104,16 @@ static bool has_secret(const struct greeting *greeting)
 }
 
 /* A file that could shrink, or fail to supply a page, would crash whoever reads it. */
-static bool is_arena(int memory)
+static bool is_arena(int memory, uint32_t *extents)
 {
 	int seals = fcntl(memory, F_GET_SEALS);
 	struct statfs system;
 	struct stat file;
 
-	return seals >= 0 && (seals & HANDOVER_SEALS) == HANDOVER_SEALS &&
-	       fstat(memory, &file) == 0 && file.st_size == sizeof(struct arena) &&
+	if (seals < 0 || (seals & HANDOVER_SEALS) != HANDOVER_SEALS || fstat(memory, &file) != 0)
+		return false;
+	*extents = (file.st_size - arena_file_size(0)) / EXTENT_SIZE;
+	return *extents <= EXTENTS_MAX && (size_t)file.st_size == arena_file_size(*extents) &&
 	       fstatfs(memory, &system) == 0 && system.f_type == TMPFS_MAGIC;
 }
 
@@ -156,6 +158,7 @@ static enum greeting_status receive_greeting(int client, struct new_image *new_i
 	struct ucred peer;
 	socklen_t peer_size = sizeof peer;
 	g_auto(Descriptor) memory = -1;
+	uint32_t extents = 0;
 
 	if (size < 0 && errno == EAGAIN)
 		return GREETING_PENDING;
@@ -167,13 +170,14 @@ static enum greeting_status receive_greeting(int client, struct new_image *new_i
 		return GREETING_WANTS_PATCHES;
 
 	/* MSG_CTRUNC means that the kernel dropped the descriptor, since we had no number free. */
-	bool is_valid = size == sizeof greeting && has_secret(&greeting) &&
-			(memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory)) &&
-			getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
+	bool is_valid =
+		size == sizeof greeting && has_secret(&greeting) &&
+		(memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory, &extents)) &&
+		getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
 
 	if (is_valid)
 		*new_image = (struct new_image){ peer.pid, memory < 0 ? NULL : map_arena(memory),
-						 greeting.identity, peer };
+						 greeting.identity, peer, extents };
 	return is_valid ? GREETING_ACCEPTED : GREETING_REJECTED;
 }
 

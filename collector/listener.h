@@ -14,6 +14,7 @@ struct new_image {
 	struct arena *arena;
 	struct image_identity identity;
 	struct ucred peer;
+	uint32_t extents; /* How many the memfd has room for after the arena. */
 };
 
 /*

@@ -113,6 +113,8 @@ enum link_state arena_link_prepare(struct arena_link *link, int tasks, pid_t tid
 		if (link->memory < 0)
 			return errno == EPERM || errno == EACCES ? LINK_FORBIDDEN : LINK_BROKEN;
 	}
+	if (link->mapped && link->memory < 0 && CMM_LOAD_SHARED(link->mapped->extents.addresses[0]))
+		link->memory = arena_link_open_memory(link, tasks, tid);
 	if (!arena_link_read(link, ARENA_OFFSET(lives.are_followed), &are_followed,
 			     sizeof are_followed) ||
 	    !arena_link_read(link, ARENA_OFFSET(lives.tail), &link->tail, sizeof link->tail) ||
@@ -135,30 +137,70 @@ void arena_link_deinit(struct arena_link *link)
 	uint64_t owner;
 
 	/* This heartbeat lets the next sampler in at once, and still shows that there was one. */
-	if (link->memory >= 0 &&
+	if (!link->mapped && link->memory >= 0 &&
 	    arena_link_read(link, ARENA_OFFSET(lives.sampler.owner), &owner, sizeof owner) &&
 	    owner == link->status.owner)
 		arena_link_publish(link, clock_monotonic_ns() - SAMPLER_SILENCE_NS);
 	descriptor_close(&link->memory);
 }
 
+/* The beginning of a table that goes on in extents. */
+struct table {
+	enum growing_table table;
+	size_t offset;
+	size_t count;
+	size_t entry_size;
+};
+
+#define TABLE(which, array)                                                                       \
+	((struct table){ which, ARENA_OFFSET(array), G_N_ELEMENTS(((struct arena *)NULL)->array), \
+			 sizeof *((struct arena *)NULL)->array })
+
+/* Reads from @offset in entry @index. An extent is always read from the process's memory. */
+static bool read_entry(const struct arena_link *link, struct table table, size_t index,
+		       size_t offset, void *buffer, size_t size)
+{
+	if (index < table.count) {
+		offset += index * table.entry_size;
+		return offset + size <= table.count * table.entry_size &&
+		       arena_link_read(link, table.offset + offset, buffer, size);
+	}
+
+	struct extent_place place = extent_place(index - table.count, table.entry_size);
+	uint64_t address;
+	uint16_t number;
+
+	return place.part < TABLE_EXTENTS_MAX &&
+	       arena_link_read(link,
+			       ARENA_OFFSET(extents.numbers) +
+				       (table.table * TABLE_EXTENTS_MAX + place.part) *
+					       sizeof number,
+			       &number, sizeof number) &&
+	       number - 1U < EXTENTS_MAX &&
+	       arena_link_read(link,
+			       ARENA_OFFSET(extents.addresses) + (number - 1) * sizeof address,
+			       &address, sizeof address) &&
+	       read_memory(link->memory, address + place.offset + offset, buffer, size);
+}
+
 /* A wait for a condition begins with a stack of one frame. Returns that caller, or else 0. */
 static uint64_t read_only_caller(const struct arena_link *link, uint32_t id)
 {
-	uint64_t words[2];
+	uint64_t words[sizeof(struct arena_stack) / 8 + 1];
 	struct arena_stack stack;
 
-	if (id + G_N_ELEMENTS(words) > ARENA_WORDS ||
-	    !arena_link_read(link, ARENA_OFFSET(words) + id * sizeof *words, words, sizeof words))
+	if (!read_entry(link, TABLE(TABLE_WORDS, words), (size_t)id * STACK_ID_WORDS, 0, words,
+			sizeof words))
 		return 0;
 	memcpy(&stack, words, sizeof stack);
-	return stack.depth == 1 ? words[1] + 1 : 0;
+	return stack.depth == 1 ? words[sizeof stack / 8] + 1 : 0;
 }
 
 struct wrapped_wait arena_link_read_slot(const struct arena_link *link, int32_t tid)
 {
 	const size_t first = offsetof(struct arena_thread, state);
 	const size_t last = offsetof(struct arena_thread, ring);
+	const struct table slots = TABLE(TABLE_THREADS, threads);
 	struct arena_thread slot;
 	struct open_call call;
 	uint16_t index = 0;
@@ -166,17 +208,14 @@ struct wrapped_wait arena_link_read_slot(const struct arena_link *link, int32_t 
 	arena_link_read(link,
 			ARENA_OFFSET(slot_by_tid) + (uint32_t)tid % ARENA_THREADS * sizeof index,
 			&index, sizeof index);
-
-	size_t offset = ARENA_OFFSET(threads) + index % ARENA_THREADS * sizeof slot;
-
-	if (!arena_link_read(link, offset + first, (char *)&slot + first, last - first) ||
+	if (!read_entry(link, slots, index, first, (char *)&slot + first, last - first) ||
 	    slot.tid != tid)
 		return (struct wrapped_wait){ .type = NOT_WRAPPED };
 	if (slot.wait.lock.address)
 		return (struct wrapped_wait){ WRAPPED_WAIT,
 					      .caller = read_only_caller(link, slot.wait.stack) };
-	if (arena_link_read(link, offset + offsetof(struct arena_thread, blocking.open), &call,
-			    sizeof call) &&
+	if (read_entry(link, slots, index, offsetof(struct arena_thread, blocking.open), &call,
+		       sizeof call) &&
 	    call.since)
 		return (struct wrapped_wait){ WRAPPED_CALL, call.caller, call.cfa };
 	return (struct wrapped_wait){ .type = NOT_WRAPPED };

@@ -13,8 +13,8 @@
 struct arena_link {
 	struct arena *mapped; /* It is NULL for the drop-in. */
 	bool is_outside;      /* The process has no arena: the mapped one is only ours. */
-	Descriptor memory;
-	uint64_t address;             /* Where the drop-in has its arena. */
+	Descriptor memory;    /* With a mapped arena, this is opened only to read extents. */
+	uint64_t address;     /* Where the drop-in has its arena. */
 	struct sampler_status status; /* arena_link_publish() writes this. */
 	uint32_t published_head;
 	uint32_t tail;

@@ -1,6 +1,7 @@
 #include "sampler/process-stacks.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 #include "sampler/walker.h"
 
@@ -95,7 +96,7 @@ enum stack_result process_stacks_walk(struct process_stacks *stacks, const struc
 static uint32_t append_words(struct arena_link *link, const void *data, size_t size)
 {
 	uint32_t first = ARENA_WORDS + link->status.words_used;
-	size_t count = (size + 7) / 8;
+	size_t count = roundup((size + 7) / 8, STACK_ID_WORDS);
 
 	if (first + count >= ARENA_ALL_WORDS ||
 	    !arena_link_write(link, offsetof(struct arena, words) + first * sizeof(uint64_t), data,
@@ -203,7 +204,7 @@ uint32_t process_stacks_intern(struct process_stacks *stacks, struct arena_link 
 
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(stacks->ids, key));
 
-	if (!id && (id = append_words(link, packed, size)))
+	if (!id && (id = append_words(link, packed, size) / STACK_ID_WORDS))
 		g_hash_table_insert(stacks->ids, g_steal_pointer(&key), GUINT_TO_POINTER(id));
 	return id ? id : STACK_ID_LOST;
 }

@@ -68,7 +68,7 @@ bool limits_check(GError **error)
 
 	return require(DESCRIPTORS, COLLECTOR_DESCRIPTORS + channel_cpu_count(), error) &&
 	       require(ADDRESS_SPACE, COLLECTOR_SIZE + buffers + sizeof(struct arena), error) &&
-	       require(FILE_SIZE, sizeof(struct arena), error);
+	       require(FILE_SIZE, arena_file_size(0), error);
 }
 
 bool limits_check_for_daemon(GError **error)

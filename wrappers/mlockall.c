@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "runtime/core/process.h"
+#include "runtime/core/extents.h"
 #include "wrappers/glibc/real.h"
 
 /* The linker puts these around this library's zeroed data, which is mostly tables. */
@@ -37,7 +37,8 @@ static size_t visit_mappings(FILE *maps, int flags)
 
 	rewind(maps);
 	while (fscanf(maps, "%" SCNxPTR "-%" SCNxPTR "%*[^\n]", &start, &end) == 2) {
-		if (start - (uintptr_t)weft_runtime.arena < sizeof(struct arena))
+		if (start - (uintptr_t)weft_runtime.arena < sizeof(struct arena) ||
+		    extents_have_mapping(start))
 			continue;
 		/* The kernel may have merged the tables' mapping with one of the program's. */
 		total += visit_range(start, MIN(end, tables_start), flags) +

@@ -20,7 +20,7 @@ struct thread_start {
 };
 
 /* These are not allocated: free() would give the new thread a heap that it may never need. */
-static struct thread_start starts[ARENA_THREADS];
+static struct thread_start starts[THREAD_STARTS_MAX];
 
 /* With several of the drop-in's libraries loaded, the call passes through each one's wrapper. */
 static bool is_wanted(void)
@@ -32,7 +32,7 @@ static bool is_wanted(void)
 /* Returns NULL if the table is full. The thread then begins at its first record. */
 static struct thread_start *before_creating(union thread_routine routine, void *argument)
 {
-	int index = bitmap_claim(weft_process.starts_used, ARENA_THREADS);
+	int index = bitmap_claim(weft_process.starts_used, THREAD_STARTS_MAX);
 
 	weft_thread.is_creating = true;
 	if (index < 0)

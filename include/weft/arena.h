@@ -6,7 +6,7 @@
  * An arena that is all zeroes is empty, and a page costs nothing until it is touched. Its parts
  * refer to each other by index and never by pointer. The program can overwrite any of it, so both
  * sides check every index that they read. The layout is private to one build of weft, and
- * ARENA_MAGIC has to change with it.
+ * ARENA_MAGIC has to change with it. Some of its tables go on in extents; see weft/extents.h.
  */
 #pragma once
 
@@ -18,30 +18,46 @@
 #include "weft/bypass.h"
 #include "weft/calls.h"
 #include "weft/cpu.h"
+#include "weft/extents.h"
 #include "weft/file-holds.h"
 #include "weft/heap.h"
 #include "weft/memory.h"
 #include "weft/record.h"
 #include "weft/threads.h"
 
-#define ARENA_MAGIC 0x3330616e65726177ULL
+#define ARENA_MAGIC 0x3430616e65726177ULL
 
 /* The magic has this value from the hand-over until the arena is in use, so that 0 means damage. */
 #define ARENA_STARTING 1
 
-#define ARENA_THREADS 4096
+/* With the kernel's usual vm.max_map_count, a process cannot have more threads. */
+#define ARENA_THREADS 32768
 #define ARENA_HOLDS 64 /* For each thread. See runtime/locks/holds.h. */
-#define ARENA_MODULES 1024
+#define ARENA_MODULES 16384
 #define ARENA_LAUNCHES 256
-#define ARENA_TALLIES 8192
-#define ARENA_ORDERS 32768
+#define ARENA_TALLIES UINT16_MAX
+#define ARENA_ORDERS (1 << 20)
 #define ARENA_WORDS (1 << 20)
 /* These count the sampler's entries too, which follow the process's. */
 #define ARENA_ALL_MODULES (ARENA_MODULES + SAMPLER_MODULES)
 #define ARENA_ALL_WORDS (ARENA_WORDS + SAMPLER_WORDS)
-#define ARENA_SEGMENTS 4096
+#define ARENA_SEGMENTS (FIRST_SEGMENTS + ARENA_THREADS)
 #define SEGMENT_SIZE 8192
 #define RING_SEGMENTS 256
+
+/* So many entries of the growing tables are in the arena itself. */
+#define FIRST_THREADS 4096
+#define FIRST_SEGMENTS 4096
+#define FIRST_TALLIES 8192
+#define FIRST_ORDERS 32768
+
+#define EXTENT_WORDS (EXTENT_SIZE / sizeof(uint64_t))
+
+/* A stack starts at a multiple of this many words, and its id counts those. */
+#define STACK_ID_WORDS 4
+#define STACK_IDS ((ARENA_ALL_WORDS + TABLE_EXTENTS_MAX * EXTENT_WORDS) / STACK_ID_WORDS)
+
+#define APPEND_CHILDREN 4 /* See runtime/core/append-table.h. */
 
 #define COMMAND_SIZE 1024
 #define BUILD_ID_SIZE_MAX 40
@@ -114,17 +130,19 @@ struct arena_thread {
 
 	/* Only the thread uses the rest. It is here to spare TLS, and stacks that may be small. */
 	alignas(CACHE_LINE) uint32_t named_epoch; /* The epoch in which @name was read, plus one. */
+	uint32_t index;
 	uint32_t recent_waits;
 	uint64_t recent_waits_since;
 	uintptr_t frames[STACK_DEPTH_MAX + 1];
 };
 
-/* A call stack, stored in arena.words. Its id is the index of its first word. */
+/* A call stack, stored in arena.words. */
 struct arena_stack {
 	/* What module_table_unloads() gave when its modules were last checked. */
 	uint32_t verified;
 	uint16_t depth;
 	uint16_t truncated;
+	uint32_t children[APPEND_CHILDREN];
 	uint64_t frames[]; /* A 16-bit module id for each frame follows them. */
 };
 
@@ -169,6 +187,7 @@ struct arena_tally {
 	uint32_t ready;
 	uint32_t site;
 	uint64_t raw_site;
+	uint32_t children[APPEND_CHILDREN];
 	/* Address 0 stands for all the locks from one init site that have no tally of their own. */
 	struct lock_identity lock;
 	struct tally_sum acquisitions;
@@ -193,6 +212,7 @@ struct arena_order {
 	uint32_t stack;
 	int32_t tid;                 /* 0 once a second thread has used this order. */
 	uint64_t gates[ORDER_GATES]; /* Other locks that were held every time, or 0. */
+	uint32_t children[APPEND_CHILDREN];
 };
 
 struct arena {
@@ -218,15 +238,16 @@ struct arena {
 	uint64_t heartbeat; /* The time of the latest pass, in ticks. */
 	alignas(CACHE_LINE) uint32_t epoch;
 
-	alignas(CACHE_LINE) uint64_t threads_used[BITMAP_WORDS(ARENA_THREADS)];
-	uint64_t launches_used[BITMAP_WORDS(ARENA_LAUNCHES)];
+	alignas(CACHE_LINE) uint64_t launches_used[BITMAP_WORDS(ARENA_LAUNCHES)];
+	uint64_t threads_used[BITMAP_WORDS(ARENA_THREADS)];
 	uint64_t segments_used[BITMAP_WORDS(ARENA_SEGMENTS)];
+	struct arena_extents extents;
 
 	struct arena_module modules[ARENA_ALL_MODULES]; /* A module's id is its index plus one. */
 	struct arena_bypass bypasses[ARENA_BYPASSES];
 	struct arena_launch launches[ARENA_LAUNCHES];
-	struct arena_tally tallies[ARENA_TALLIES];
-	struct arena_order orders[ARENA_ORDERS];
+	struct arena_tally tallies[FIRST_TALLIES];
+	struct arena_order orders[FIRST_ORDERS];
 	struct arena_file_holds file_holds;
 	struct arena_heap heap;
 	struct arena_memory memory;
@@ -234,10 +255,10 @@ struct arena {
 	struct arena_cpu cpu;
 	struct arena_threads lives;
 	uint16_t slot_by_tid[ARENA_THREADS]; /* Only a hint, because tids can collide. */
-	struct arena_thread threads[ARENA_THREADS];
+	struct arena_thread threads[FIRST_THREADS];
 	/* Stacks and file paths. They are appended and never removed. */
 	uint64_t words[ARENA_ALL_WORDS];
-	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];
+	alignas(4096) char segments[FIRST_SEGMENTS][SEGMENT_SIZE];
 };
 
 /* Identifies an arena's image. It is kept outside the arena, where the program cannot change it. */
@@ -251,7 +272,27 @@ struct image_identity {
 /* Returns the size of a struct arena_stack with @depth frames, in words. */
 static inline size_t arena_stack_words(size_t depth)
 {
-	return 1 + depth + (depth + 3) / 4;
+	return sizeof(struct arena_stack) / 8 + depth + (depth + 3) / 4;
+}
+
+/* Whether @count words from @first on are all in the arena itself, or all in one extent. */
+static inline bool arena_words_are_adjacent(uint64_t first, size_t count)
+{
+	return first < ARENA_ALL_WORDS
+		       ? first + count <= ARENA_ALL_WORDS
+		       : (first - ARENA_ALL_WORDS) % EXTENT_WORDS + count <= EXTENT_WORDS;
+}
+
+/* Returns the size of a memfd that has room for the arena and for so many extents. */
+static inline size_t arena_file_size(size_t extents)
+{
+	return sizeof(struct arena) + -sizeof(struct arena) % getpagesize() + extents * EXTENT_SIZE;
+}
+
+/* Returns the end of the arena's last page. */
+static inline char *arena_end(struct arena *arena)
+{
+	return (char *)arena + arena_file_size(0);
 }
 
 static inline size_t tally_bucket(uint64_t ticks)
@@ -267,19 +308,14 @@ static inline uint64_t tally_bucket_middle(size_t bucket)
 	return bucket < 16 ? bucket : (16 + bucket % 8 * 2 + 1) << (bucket / 8 - 2);
 }
 
-/* Returns a thread's slot, or NULL if it has none or the hint is another thread's. */
-static inline const struct arena_thread *arena_find_slot(const struct arena *arena, int32_t tid)
+/* Returns the index of the slot that may be the thread's. */
+static inline uint32_t arena_guess_slot(const struct arena *arena, int32_t tid)
 {
-	uint16_t index = CMM_LOAD_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS]);
-	const struct arena_thread *slot = &arena->threads[index % ARENA_THREADS];
-
-	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
+	return CMM_LOAD_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS]) % ARENA_THREADS;
 }
 
-/* Returns the address of byte number @position of a ring. */
-static inline void *ring_at(struct arena *arena, const struct ring *ring, uint64_t position)
+/* Returns the index of the segment that has byte number @position of a ring. */
+static inline size_t ring_segment(const struct ring *ring, uint64_t position)
 {
-	uint16_t segment = CMM_LOAD_SHARED(ring->segments[position / SEGMENT_SIZE % RING_SEGMENTS]);
-
-	return &arena->segments[segment % ARENA_SEGMENTS][position % SEGMENT_SIZE];
+	return CMM_LOAD_SHARED(ring->segments[position / SEGMENT_SIZE % RING_SEGMENTS]);
 }

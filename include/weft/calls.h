@@ -72,7 +72,7 @@ struct arena_calls {
 	uintptr_t chunks_address; /* Where the traced process has @chunks. */
 	uint32_t paths_used;
 	uint64_t chunks_used[BITMAP_WORDS(CALL_CHUNKS)];
-	uint32_t path_index[2 * CALL_PATHS];
+	uint32_t path_children[CALL_PATHS][4]; /* See runtime/core/append-table.h. */
 	struct call_path paths[CALL_PATHS];
 	struct call_chunk chunks[CALL_CHUNKS];
 };

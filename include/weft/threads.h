@@ -17,10 +17,10 @@
 #include "weft/clock.h"
 #include "weft/format.h"
 
-#define ARENA_LIVES 8192
+#define ARENA_LIVES 32768
 
 /* The sampler keeps its stacks and modules at the end of the arena's tables for those. */
-#define SAMPLER_WORDS (1 << 17)
+#define SAMPLER_WORDS (1 << 19)
 #define SAMPLER_MODULES 256
 #define SAMPLER_QUEUE_SIZE 256
 

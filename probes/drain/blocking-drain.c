@@ -164,7 +164,7 @@ static size_t read_entries(struct drain *drain, int index, const uint64_t *words
 static void end_thread(struct drain *drain, int index, bool exited)
 {
 	const uint64_t ticks = 1 << 20;
-	uint64_t *long_ticks = &drain->arena->threads[index].blocking.long_ticks;
+	uint64_t *long_ticks = &drain_slot_at(drain, index)->blocking.long_ticks;
 
 	if (exited || CMM_LOAD_SHARED(*long_ticks))
 		return;
@@ -177,7 +177,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 
 static void emit_open_call(struct drain *drain, int index)
 {
-	const struct arena_thread *slot = &drain->arena->threads[index];
+	const struct arena_thread *slot = drain_slot_at(drain, index);
 	int32_t tid = drain->threads[index].tid;
 	struct open_call open;
 

@@ -84,7 +84,7 @@ static void put_overhead(struct drain *drain, struct drained_thread *thread, uin
 static void put_pending(struct drain *drain, int index, uint32_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	struct pending_call *pending = drain->calls.pending[index];
+	struct pending_call *pending = drain->calls.pending[index % FIRST_THREADS];
 
 	if (!count)
 		return;
@@ -106,7 +106,7 @@ static bool is_short(const struct drain *drain, const struct pending_call *call,
 static bool drop_if_short(struct drain *drain, int index, uint64_t time)
 {
 	struct drained_thread_calls *thread = &drain->threads[index].calls;
-	struct pending_call *pending = drain->calls.pending[index];
+	struct pending_call *pending = drain->calls.pending[index % FIRST_THREADS];
 
 	if (!thread->pending || !is_short(drain, &pending[thread->pending - 1], time))
 		return false;
@@ -249,7 +249,7 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 				long_calls_leave(drain, index, time);
 			else if (is_watched)
 				long_calls_enter(drain, index, time, path);
-			if (drain->calls.shortest_ns) {
+			if (drain->calls.shortest_ns && index < FIRST_THREADS) {
 				filter_call(drain, index, time, type == CALL_EXIT, path);
 			} else if (is_watched) {
 				put_call(drain, thread, time, type == CALL_EXIT, path);
@@ -273,7 +273,7 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 void call_steps_flush(struct drain *drain, int index, bool last)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	const struct pending_call *pending = drain->calls.pending[index];
+	const struct pending_call *pending = drain->calls.pending[index % FIRST_THREADS];
 	const struct call_position *position = &thread->calls.position;
 	uint32_t old = 0;
 

@@ -50,7 +50,7 @@ static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct c
 {
 	struct drain *drain = pass->drain;
 	const struct arena_calls *shared = &drain->arena->calls;
-	const struct arena_thread_calls *thread = &drain->arena->threads[pass->index].calls;
+	const struct arena_thread_calls *thread = &drain_slot_at(drain, pass->index)->calls;
 	uintptr_t offset = (const char *)tally - (const char *)shared->chunks;
 
 	/* These pair with the barriers in calls_add_time(). */
@@ -113,7 +113,7 @@ static void pack_chunk(struct tally_pass *pass, const struct call_chunk *chunk)
 
 void call_tallies_emit(struct drain *drain, int index)
 {
-	uint32_t number = CMM_LOAD_SHARED(drain->arena->threads[index].calls.first_chunk);
+	uint32_t number = CMM_LOAD_SHARED(drain_slot_at(drain, index)->calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;
 	uint64_t rate_ns = tick_converter_duration_ns(drain->tick_converter, RATE_TICKS);
 	struct tally_pass pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS, false };
@@ -130,7 +130,7 @@ void call_tallies_emit(struct drain *drain, int index)
 
 void call_tallies_release(struct drain *drain, int index)
 {
-	struct arena_thread_calls *thread = &drain->arena->threads[index].calls;
+	struct arena_thread_calls *thread = &drain_slot_at(drain, index)->calls;
 	uint32_t number = uatomic_xchg(&thread->first_chunk, 0);
 	struct call_chunk *chunk;
 

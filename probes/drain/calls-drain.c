@@ -68,7 +68,7 @@ void calls_drain_define(struct drain *drain, uint32_t path)
 
 static void emit_losses(struct drain *drain, int index, bool last)
 {
-	const struct arena_thread_calls *shared = &drain->arena->threads[index].calls;
+	const struct arena_thread_calls *shared = &drain_slot_at(drain, index)->calls;
 	struct drained_thread_calls *thread = &drain->threads[index].calls;
 	uint64_t lost = CMM_LOAD_SHARED(shared->lost.calls);
 	uint32_t deferred = CMM_LOAD_SHARED(shared->deferred);

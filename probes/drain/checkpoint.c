@@ -26,11 +26,11 @@ static size_t held_bit(uint64_t address)
 	return (address * HASH_MULTIPLIER >> 32) % HELD_LOCK_BITS;
 }
 
-void checkpoint_find_held_locks(const struct arena *arena, struct held_locks *held)
+void checkpoint_find_held_locks(struct drain *drain, struct held_locks *held)
 {
 	*held = (struct held_locks){ 0 };
-	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
-		const struct arena_thread *slot = &arena->threads[index];
+	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
+		const struct arena_thread *slot = drain_slot_at(drain, index);
 		uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
 
 		if (CMM_LOAD_SHARED(slot->state) != THREAD_LIVE)
@@ -54,7 +54,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 {
 	struct record wait;
 
-	if (!checkpoint_read_wait(&drain->arena->threads[index], stopped, &wait))
+	if (!checkpoint_read_wait(drain_slot_at(drain, index), stopped, &wait))
 		return;
 	futex_drain_describe_open(drain, index, &wait);
 	wait.time = tick_converter_ns(drain->tick_converter, wait.time);
@@ -85,7 +85,7 @@ static uint32_t stack_of(const struct arena_hold *hold)
 static void emit_holds(struct drain *drain, int index, uint64_t time, bool abandoned,
 		       unsigned flags)
 {
-	const struct arena_thread *slot = &drain->arena->threads[index];
+	const struct arena_thread *slot = drain_slot_at(drain, index);
 	const struct drained_thread *thread = &drain->threads[index];
 	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
 
@@ -132,7 +132,7 @@ static void emit_file_holds(struct drain *drain, uint64_t time, bool abandoned)
 
 		cmm_barrier();
 
-		const struct arena_thread *slot = arena_find_slot(drain->arena, hold.tid);
+		int index = (int)arena_guess_slot(drain->arena, hold.tid);
 		struct record record = {
 			.since = tick_converter_ns(drain->tick_converter, hold.since),
 			.site = hold.site,
@@ -140,8 +140,8 @@ static void emit_file_holds(struct drain *drain, uint64_t time, bool abandoned)
 		};
 
 		record.lock.flags |= abandoned ? LOCK_ABANDONED : 0;
-		if (slot && drain->threads[slot - drain->arena->threads].tid == hold.tid)
-			definitions_ensure_thread(drain, (int)(slot - drain->arena->threads));
+		if (drain_find_slot(drain, hold.tid) && drain->threads[index].tid == hold.tid)
+			definitions_ensure_thread(drain, index);
 		definitions_ensure_record(drain, &record);
 		drain_emit(drain, sync_held, time, hold.tid, &record, 0, MODULE_ID_NONE);
 	}
@@ -151,9 +151,9 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 {
 	struct held_locks held;
 
-	checkpoint_find_held_locks(drain->arena, &held);
+	checkpoint_find_held_locks(drain, &held);
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
-		const struct arena_thread *slot = &drain->arena->threads[index];
+		const struct arena_thread *slot = drain_slot_at(drain, index);
 
 		if (CMM_LOAD_SHARED(slot->state) != THREAD_LIVE && !drain->threads[index].abandoned)
 			continue;
@@ -190,7 +190,7 @@ void checkpoint_emit_image_end(struct drain *drain)
 	if (drain->damaged)
 		return;
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
-		if (CMM_LOAD_SHARED(drain->arena->threads[index].state) == THREAD_LIVE)
+		if (CMM_LOAD_SHARED(drain_slot_at(drain, index)->state) == THREAD_LIVE)
 			emit_holds(drain, index, drain->now, true, LOCK_SHARED);
 	}
 	emit_file_holds(drain, drain->now, true);

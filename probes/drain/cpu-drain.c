@@ -20,7 +20,7 @@ static void emit_sample(struct drain *drain, int index, const struct cpu_sample 
 
 static void read_samples(struct drain *drain, int index)
 {
-	struct arena_thread_cpu *shared = &drain->arena->threads[index].cpu;
+	struct arena_thread_cpu *shared = &drain_slot_at(drain, index)->cpu;
 	uint32_t *tail = &drain->threads[index].cpu.tail;
 	uint32_t head = CMM_LOAD_SHARED(shared->head);
 
@@ -46,7 +46,7 @@ static void read_samples(struct drain *drain, int index)
 static void end_thread(struct drain *drain, int index, bool exited)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	uint32_t obstacle = CMM_LOAD_SHARED(drain->arena->threads[index].cpu.obstacle);
+	uint32_t obstacle = CMM_LOAD_SHARED(drain_slot_at(drain, index)->cpu.obstacle);
 
 	(void)exited;
 	if (drain->cpu.period_ns)

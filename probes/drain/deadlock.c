@@ -31,7 +31,7 @@ static struct record read_wait(const struct arena_thread *slot)
 
 static bool has_waited_long(struct drain *drain, int index, const struct held_locks *held)
 {
-	struct record wait = drain->arena->threads[index].wait;
+	struct record wait = drain_slot_at(drain, index)->wait;
 	bool may_never_end =
 		checkpoint_needs_held_mutex(held, &wait) ||
 		(wait_kind_of(wait.lock.kind)->can_deadlock && !(wait.lock.flags & LOCK_TIMED));
@@ -57,7 +57,7 @@ static bool holds_file_lock(const struct arena *arena, int32_t tid, const struct
 
 static bool blocks_wait(const struct drain *drain, int index, const struct record *wait)
 {
-	const struct arena_thread *other = &drain->arena->threads[index];
+	const struct arena_thread *other = drain_slot_at(drain, index);
 	uint32_t count = CMM_LOAD_SHARED(other->hold_count);
 
 	if (wait_kind_is_for_thread(wait->lock.kind))
@@ -79,7 +79,7 @@ static bool blocks_wait(const struct drain *drain, int index, const struct recor
 /* A lock taken before a fork is in no list of holds, but the wait still names its holder. */
 static bool waits_for_itself(const struct drain *drain, int index)
 {
-	const struct record *wait = &drain->arena->threads[index].wait;
+	const struct record *wait = &drain_slot_at(drain, index)->wait;
 
 	return wait->lock.address && wait->holder == drain->threads[index].tid;
 }
@@ -117,7 +117,7 @@ static uint64_t wait_signature(struct drain *drain)
 
 	for_each_stuck(index, drain) {
 		if (!drain->threads[index].abandoned)
-			signature = signature * 31 + drain->arena->threads[index].wait.time;
+			signature = signature * 31 + drain_slot_at(drain, index)->wait.time;
 	}
 	return signature;
 }
@@ -140,7 +140,7 @@ static bool search_slots(struct drain *drain)
 	uint64_t steps = 0;
 	struct held_locks held;
 
-	checkpoint_find_held_locks(drain->arena, &held);
+	checkpoint_find_held_locks(drain, &held);
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS)
 		drain->threads[index].stuck =
 			drain->threads[index].abandoned || has_waited_long(drain, index, &held);
@@ -167,7 +167,7 @@ static bool search_slots(struct drain *drain)
 	uint64_t unheld_locks = 0; /* One bit for each lock, however many threads wait for it. */
 
 	for_each_stuck(index, drain) {
-		uint64_t wanted = drain->arena->threads[index].wait.lock.address;
+		uint64_t wanted = drain_slot_at(drain, index)->wait.lock.address;
 
 		if (is_awaited(drain, index, &steps) || waits_for_itself(drain, index))
 			signature = signature * 31 + drain->threads[index].tid;

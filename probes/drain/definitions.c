@@ -30,12 +30,17 @@ static bool read_module(struct drain *drain, uint32_t id, struct arena_module *m
 	cmm_barrier();
 	return module->build_id_size <= BUILD_ID_SIZE_MAX &&
 	       module->path_size < sizeof drain->path &&
-	       module->path + (uint64_t)module->path_size / 8 < ARENA_ALL_WORDS;
+	       arena_reader_words(drain->reader, module->path, module->path_size / 8 + 1);
 }
 
 static const char *read_path(struct drain *drain, const struct arena_module *module)
 {
-	memcpy(drain->path, &drain->arena->words[module->path], module->path_size);
+	const uint64_t *words =
+		arena_reader_words(drain->reader, module->path, module->path_size / 8 + 1);
+
+	if (!words)
+		return "";
+	memcpy(drain->path, words, module->path_size);
 	drain->path[module->path_size] = '\0';
 	return drain->path;
 }
@@ -123,11 +128,10 @@ void definitions_ensure_code(struct drain *drain, uint64_t address, uint32_t mod
 
 void definitions_emit_stack(struct drain *drain, uint32_t id)
 {
-	const struct arena_stack *stack = (const struct arena_stack *)&drain->arena->words[id];
-	size_t depth = CMM_LOAD_SHARED(stack->depth);
+	size_t depth;
+	const struct arena_stack *stack = arena_reader_stack(drain->reader, id, &depth);
 
-	if (depth == 0 || depth > STACK_DEPTH_MAX ||
-	    id + arena_stack_words(depth) > ARENA_ALL_WORDS)
+	if (!stack)
 		return;
 	bitmap_set(drain->stacks_defined, id);
 	if (id > drain->highest_stack_defined)
@@ -148,7 +152,7 @@ void definitions_ensure_thread(struct drain *drain, int index)
 	struct drained_thread *thread = &drain->threads[index];
 	char name[THREAD_NAME_SIZE] = "";
 
-	memcpy(name, drain->arena->threads[index].name, sizeof name - 1);
+	memcpy(name, drain_slot_at(drain, index)->name, sizeof name - 1);
 	if (thread->defined_epoch == drain->epoch && memcmp(name, thread->name, sizeof name) == 0)
 		return;
 	thread->defined_epoch = drain->epoch;

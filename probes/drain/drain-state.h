@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "probes/drain/arena-reader.h"
 #include "probes/drain/blocking-drain.h"
 #include "probes/drain/drain.h"
 #include "probes/drain/futex-drain.h"
@@ -100,7 +101,8 @@ struct drain_calls {
 	uint32_t highest_path_defined;
 	uint64_t paths_defined[BITMAP_WORDS(CALL_PATHS)];
 	struct emitted_tally emitted[CALL_CHUNKS][CHUNK_TALLIES];
-	struct pending_call pending[ARENA_THREADS][PENDING_CALLS_MAX];
+	/* The threads in later slots keep all their calls, however short. */
+	struct pending_call pending[FIRST_THREADS][PENDING_CALLS_MAX];
 };
 
 struct drained_thread {
@@ -120,6 +122,7 @@ struct drained_thread {
 
 struct drain {
 	struct arena *arena;
+	struct arena_reader *reader; /* It is @own_reader. Even a look-up may map an extent. */
 	struct tick_converter *tick_converter;
 	struct image_identity identity;
 	enum backend backend;
@@ -172,16 +175,34 @@ struct drain {
 	struct drain_threads lives;
 	struct tally_delta tally;
 
+	struct arena_reader own_reader;
+
 	/* What this epoch has defined. */
 	uint64_t modules_defined[BITMAP_WORDS(ARENA_ALL_MODULES + 1)];
 	uint32_t highest_stack_defined;
 	char path[4096];
 	uint64_t addresses[STACK_DEPTH_MAX];
 	uint16_t modules[STACK_DEPTH_MAX];
-	uint64_t stacks_defined[BITMAP_WORDS(ARENA_ALL_WORDS)];
+	uint64_t stacks_defined[BITMAP_WORDS(STACK_IDS)];
 
 	struct drained_thread threads[ARENA_THREADS];
 };
+
+/* Returns the slot with this index. One that does not exist yet looks like a free one. */
+static inline struct arena_thread *drain_slot_at(const struct drain *drain, int index)
+{
+	return arena_reader_entry(drain->reader, TABLE_THREADS, threads, index)
+		       ?: &drain->reader->missing_slot;
+}
+
+/* Returns a thread's slot, or NULL if it has none or the arena's hint is another thread's. */
+static inline const struct arena_thread *drain_find_slot(const struct drain *drain, int32_t tid)
+{
+	const struct arena_thread *slot =
+		drain_slot_at(drain, (int)arena_guess_slot(drain->arena, tid));
+
+	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
+}
 
 /* An event that is skipped still takes a number, so that the reader sees it missing. */
 static inline struct origin drain_origin(struct drain *drain, uint64_t time, int32_t tid)
@@ -285,7 +306,7 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address);
 
 static inline void definitions_ensure_stack(struct drain *drain, uint32_t id)
 {
-	if (id > STACK_ID_LOST && id < ARENA_ALL_WORDS && !bitmap_test(drain->stacks_defined, id))
+	if (id > STACK_ID_LOST && id < STACK_IDS && !bitmap_test(drain->stacks_defined, id))
 		definitions_emit_stack(drain, id);
 }
 
@@ -319,7 +340,7 @@ struct held_locks {
 	uint64_t bits[BITMAP_WORDS(HELD_LOCK_BITS)];
 };
 
-void checkpoint_find_held_locks(const struct arena *arena, struct held_locks *held);
+void checkpoint_find_held_locks(struct drain *drain, struct held_locks *held);
 
 /* Whether @wait is for a condition whose mutex is held, so that it could not return now. */
 bool checkpoint_needs_held_mutex(const struct held_locks *held, const struct record *wait);

@@ -57,7 +57,9 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 
 	if (drain == MAP_FAILED)
 		return NULL;
-	drain->arena = arena;
+	drain->arena = drain->own_reader.arena = arena;
+	drain->reader = &drain->own_reader;
+	drain->reader->is_shared = backend == BACKEND_RECORD;
 	drain->tick_converter = tick_converter;
 	drain->identity = *identity;
 	drain->identity.command[COMMAND_SIZE - 1] = '\0';
@@ -75,7 +77,14 @@ void drain_destroy(struct drain *drain)
 	if (!drain)
 		return;
 	live_heap_clear(drain);
+	mapped_table_clear(&drain->futex.classes.by_stack);
+	arena_reader_deinit(drain->reader);
 	munmap(drain, sizeof *drain);
+}
+
+void drain_allow_extents(struct drain *drain, uint32_t count)
+{
+	drain->reader->shared_extents = count;
 }
 
 void drain_watch_launches(struct drain *drain,
@@ -142,7 +151,7 @@ static void read_ring(struct drain *drain, int index, struct ring_reader *reader
 static void release_slot(struct drain *drain, int index)
 {
 	drain->abandoned_slots -= drain->threads[index].abandoned;
-	memset(&drain->arena->threads[index], 0, offsetof(struct arena_thread, frames));
+	memset(drain_slot_at(drain, index), 0, offsetof(struct arena_thread, frames));
 	drain->threads[index] = (struct drained_thread){ 0 };
 	bitmap_release(drain->arena->threads_used, index);
 }
@@ -150,7 +159,7 @@ static void release_slot(struct drain *drain, int index)
 static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
 {
 	ring_reader_close(reader);
-	if (checkpoint_has_holds(&drain->arena->threads[index]) &&
+	if (checkpoint_has_holds(drain_slot_at(drain, index)) &&
 	    drain->abandoned_slots < ABANDONED_SLOTS_MAX) {
 		drain->abandoned_slots++;
 		drain->threads[index].abandoned = true;
@@ -161,7 +170,7 @@ static void retire_thread(struct drain *drain, int index, struct ring_reader *re
 
 static void drain_slot(struct drain *drain, int index, struct pass *pass)
 {
-	struct arena_thread *slot = &drain->arena->threads[index];
+	struct arena_thread *slot = drain_slot_at(drain, index);
 	struct drained_thread *thread = &drain->threads[index];
 	uint32_t state = CMM_LOAD_SHARED(slot->state);
 	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
@@ -177,7 +186,7 @@ static void drain_slot(struct drain *drain, int index, struct pass *pass)
 	cmm_smp_rmb();
 	thread->tid = CMM_LOAD_SHARED(slot->tid);
 
-	struct ring_reader reader = ring_reader_begin(drain->arena, &slot->ring, thread->tail);
+	struct ring_reader reader = ring_reader_begin(drain->reader, &slot->ring, thread->tail);
 
 	if (reader.head != reader.tail)
 		definitions_ensure_thread(drain, index);
@@ -328,7 +337,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	pass.has_waiters = drain->lives.waits_open;
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
 		drain_slot(drain, index, &pass);
-		if (drain->damaged) {
+		if (drain->damaged || drain->reader->has_failed) {
 			mark_damaged(drain);
 			return pass;
 		}

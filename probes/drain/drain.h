@@ -27,6 +27,9 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 			   enum backend backend, struct tick_converter *tick_converter);
 void drain_destroy(struct drain *drain);
 
+/* Says how many extents the memfd of a shared arena has room for. Without this, it has none. */
+void drain_allow_extents(struct drain *drain, uint32_t count);
+
 /* Sets a function to be called for each launch, just before its event is emitted. */
 void drain_watch_launches(struct drain *drain,
 			  void (*on_launch)(const struct arena_launch *launch, void *data),

@@ -146,7 +146,7 @@ void followed_thread_update(struct drain *drain, struct followed_thread *thread,
 void followed_thread_block(struct drain *drain, struct followed_thread *thread,
 			   const struct thread_sample *sample)
 {
-	const struct arena_thread *slot = arena_find_slot(drain->arena, thread->tid);
+	const struct arena_thread *slot = drain_find_slot(drain, thread->tid);
 
 	sampled_waits_end(drain, thread);
 	drain->lives.blocks_open += !thread->block.since;

@@ -111,11 +111,10 @@ static void read_frame(struct futex_classes *classes, const struct arena_module 
 static struct futex_frame find_frame(struct drain *drain, uint32_t id, size_t level)
 {
 	struct futex_classes *classes = &drain->futex.classes;
-	const struct arena_stack *stack = (const struct arena_stack *)&drain->arena->words[id];
-	size_t depth = CMM_LOAD_SHARED(stack->depth);
+	size_t depth;
+	const struct arena_stack *stack = arena_reader_stack(drain->reader, id, &depth);
 
-	if (level >= depth || depth > STACK_DEPTH_MAX ||
-	    id + arena_stack_words(depth) > ARENA_WORDS)
+	if (!stack || level >= depth)
 		return (struct futex_frame){ 0 };
 
 	const uint16_t *modules = (const uint16_t *)&stack->frames[depth];
@@ -168,23 +167,49 @@ static enum futex_class classify(struct drain *drain, uint32_t stack, unsigned h
 	return found;
 }
 
+struct classified_stack {
+	uint64_t stack;
+	enum futex_class futex_class;
+};
+
+static bool is_kept(const void *entry, void *unused)
+{
+	(void)entry;
+	(void)unused;
+	return true;
+}
+
+/* Returns NULL if there is no stack, or no memory. */
+static struct classified_stack *find_classified(struct drain *drain, uint32_t stack)
+{
+	if (stack <= STACK_ID_LOST || stack >= STACK_IDS)
+		return NULL;
+	return mapped_table_get(&drain->futex.classes.by_stack, sizeof(struct classified_stack),
+				SIZE_MAX, stack, is_kept, NULL);
+}
+
 enum futex_class futex_class_of(struct drain *drain, uint32_t stack, unsigned hints)
 {
 	if (hints & FUTEX_IS_LOCK)
 		return FUTEX_LOCK;
 	if (hints & FUTEX_IS_THREADS_EVENT)
 		return FUTEX_THREADS_EVENT;
-	if (stack <= STACK_ID_LOST || stack >= ARENA_WORDS)
+
+	struct classified_stack *classified = find_classified(drain, stack);
+
+	if (!classified)
 		return FUTEX_UNKNOWN;
-	if (drain->futex.classes.by_stack[stack] == FUTEX_UNCLASSIFIED)
-		futex_class_set(drain, stack, classify(drain, stack, hints));
-	return drain->futex.classes.by_stack[stack];
+	if (classified->futex_class == FUTEX_UNCLASSIFIED)
+		classified->futex_class = classify(drain, stack, hints);
+	return classified->futex_class;
 }
 
 void futex_class_set(struct drain *drain, uint32_t stack, enum futex_class futex_class)
 {
-	if (stack > STACK_ID_LOST && stack < ARENA_WORDS)
-		drain->futex.classes.by_stack[stack] = futex_class;
+	struct classified_stack *classified = find_classified(drain, stack);
+
+	if (classified)
+		classified->futex_class = futex_class;
 }
 
 void drain_read_modules_from(struct drain *drain, struct module_source source)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "probes/drain/mapped-table.h"
 #include "probes/drain/module-file.h"
 
 enum futex_class {
@@ -41,7 +42,7 @@ struct futex_classes {
 	struct module_file file;
 	char name[512];
 	struct futex_frame frames[1 << FUTEX_FRAME_BITS];
-	uint8_t by_stack[ARENA_WORDS];
+	struct mapped_table *by_stack;
 };
 
 /* @hints are those of a wait with this stack. */

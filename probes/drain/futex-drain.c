@@ -208,7 +208,7 @@ void futex_drain_end_thread(struct drain *drain, int index)
 
 	emit_held(drain, index);
 	if (!drain->wait_limit_ns ||
-	    !checkpoint_read_wait(&drain->arena->threads[index], false, &wait) ||
+	    !checkpoint_read_wait(drain_slot_at(drain, index), false, &wait) ||
 	    wait.lock.kind != WAIT_FUTEX)
 		return;
 	describe_open(drain, index, &wait);

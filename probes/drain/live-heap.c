@@ -178,15 +178,11 @@ static uint64_t listing_size(const struct drain *drain, const struct heap_live *
 {
 	uint64_t size = EVENT_SIZE_TYPICAL +
 			(sums->bytes >= HEAP_HISTORY_BYTES_MIN ? 2 * HEAP_HISTORY_STEPS : 0);
+	size_t depth;
 
-	if (sums->stack >= ARENA_ALL_WORDS)
+	if (!arena_reader_stack(drain->reader, sums->stack, &depth))
 		return size;
-
-	const struct arena_stack *stack =
-		(const struct arena_stack *)&drain->arena->words[sums->stack];
-	size_t depth = CMM_LOAD_SHARED(stack->depth);
-
-	return size + arena_stack_words(MIN(depth, STACK_DEPTH_MAX)) * 8;
+	return size + arena_stack_words(depth) * 8;
 }
 
 static unsigned size_class(const struct heap_live *sums)

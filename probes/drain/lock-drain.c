@@ -189,19 +189,23 @@ static void emit_tallies(struct drain *drain)
 	drain->tallies_emitted_at = drain->now;
 	emit_mode(drain);
 	for (uint32_t i = 0; i < MIN(tallies, ARENA_TALLIES); i++) {
-		bool ready = CMM_LOAD_SHARED(arena->tallies[i].ready);
+		struct arena_tally *tally =
+			arena_reader_entry(drain->reader, TABLE_TALLIES, tallies, i);
+		bool ready = tally && CMM_LOAD_SHARED(tally->ready);
 
-		/* These pair with the barriers in the runtime's fill() functions. */
+		/* These pair with the barriers in the runtime's add() functions. */
 		cmm_smp_rmb();
 		if (ready)
-			emit_tally(drain, &arena->tallies[i]);
+			emit_tally(drain, tally);
 	}
 	for (uint32_t i = 0; i < MIN(orders, ARENA_ORDERS); i++) {
-		bool ready = CMM_LOAD_SHARED(arena->orders[i].ready);
+		struct arena_order *order =
+			arena_reader_entry(drain->reader, TABLE_ORDERS, orders, i);
+		bool ready = order && CMM_LOAD_SHARED(order->ready);
 
 		cmm_smp_rmb();
 		if (ready)
-			emit_order(drain, &arena->orders[i]);
+			emit_order(drain, order);
 	}
 	/* Tallies do not count towards ending the epoch, which would only repeat definitions. */
 	drain->bytes_in_epoch = bytes_before;

@@ -7,10 +7,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "weft/arena.h"
+#include "probes/drain/arena-reader.h"
 
 struct ring_reader {
-	struct arena *arena;
+	struct arena_reader *tables;
 	struct ring *ring;
 	uint64_t tail;
 	uint64_t head;
@@ -18,7 +18,7 @@ struct ring_reader {
 };
 
 /* Returns a reader for what the thread has published so far, starting at @tail. */
-static inline struct ring_reader ring_reader_begin(struct arena *arena, struct ring *ring,
+static inline struct ring_reader ring_reader_begin(struct arena_reader *tables, struct ring *ring,
 						   uint64_t tail)
 {
 	uint64_t head = CMM_LOAD_SHARED(ring->head);
@@ -26,20 +26,20 @@ static inline struct ring_reader ring_reader_begin(struct arena *arena, struct r
 
 	/* Pairs with the barriers in ring_commit() and pad_segment(). */
 	cmm_smp_rmb();
-	return (struct ring_reader){ arena, ring, tail, damaged ? tail : head, damaged };
+	return (struct ring_reader){ tables, ring, tail, damaged ? tail : head, damaged };
 }
 
 /* Releases the segment that the tail is in, and moves the tail to the next one. */
 static inline void ring_reader_leave_segment(struct ring_reader *reader)
 {
 	uint64_t number = reader->tail / SEGMENT_SIZE;
-	size_t segment =
-		CMM_LOAD_SHARED(reader->ring->segments[number % RING_SEGMENTS]) % ARENA_SEGMENTS;
+	size_t segment = ring_segment(reader->ring, reader->tail) % ARENA_SEGMENTS;
+	uint64_t *used = reader->tables->arena->segments_used;
 
 	/* A segment that nobody has claimed could be read over and over, without end. */
-	if (bitmap_next(reader->arena->segments_used, segment + 1, segment) != (int)segment)
+	if (bitmap_next(used, segment + 1, segment) != (int)segment)
 		reader->damaged = true;
-	bitmap_release(reader->arena->segments_used, segment);
+	bitmap_release(used, segment);
 	reader->tail = (number + 1) * SEGMENT_SIZE;
 	CMM_STORE_SHARED(reader->ring->tail, reader->tail);
 }
@@ -51,7 +51,16 @@ static inline void ring_reader_leave_segment(struct ring_reader *reader)
 static inline const uint64_t *ring_reader_peek(struct ring_reader *reader, size_t *count)
 {
 	while (reader->tail != reader->head && !reader->damaged) {
-		const uint64_t *words = ring_at(reader->arena, reader->ring, reader->tail);
+		size_t index = ring_segment(reader->ring, reader->tail);
+		const uint64_t *segment = (const void *)arena_reader_entry(
+			reader->tables, TABLE_SEGMENTS, segments, index);
+
+		if (!segment) {
+			reader->damaged = true;
+			break;
+		}
+
+		const uint64_t *words = &segment[reader->tail % SEGMENT_SIZE / 8];
 		uint64_t in_segment = SEGMENT_SIZE - reader->tail % SEGMENT_SIZE;
 		uint64_t published = reader->head - reader->tail;
 

@@ -10,7 +10,7 @@
 
 static uint64_t ring_head_of(const struct drain *drain, int32_t tid)
 {
-	const struct arena_thread *slot = arena_find_slot(drain->arena, tid);
+	const struct arena_thread *slot = drain_find_slot(drain, tid);
 
 	return slot ? CMM_LOAD_SHARED(slot->ring.head) : 0;
 }
@@ -18,7 +18,7 @@ static uint64_t ring_head_of(const struct drain *drain, int32_t tid)
 void sampled_waits_begin(struct drain *drain, struct followed_thread *thread,
 			 const struct sampled_lock *lock)
 {
-	const struct arena_thread *slot = arena_find_slot(drain->arena, thread->tid);
+	const struct arena_thread *slot = drain_find_slot(drain, thread->tid);
 
 	/* The thread may have gone on to a wrapped wait since the sample. */
 	if (slot && CMM_LOAD_SHARED(slot->wait.lock.address))
@@ -86,7 +86,7 @@ void sampled_waits_emit_checkpoint(struct drain *drain, uint64_t time)
 static struct record read_long_wait(struct drain *drain, int32_t tid, uint64_t before_ns)
 {
 	const struct followed_thread *thread = followed_thread_find(drain, tid);
-	const struct arena_thread *slot = arena_find_slot(drain->arena, tid);
+	const struct arena_thread *slot = drain_find_slot(drain, tid);
 	struct record wait = { 0 };
 
 	if (thread && thread->wait.lock.address)

@@ -10,7 +10,7 @@
 #include "weft/threads.h"
 
 /* There is room for as many threads that only the sampler knows as for those that have a life. */
-#define FOLLOWED_THREADS (2 * ARENA_LIVES)
+#define FOLLOWED_THREADS (ARENA_LIVES + 8192)
 #define FOLLOWED_BUCKETS 4096
 
 struct drain;

@@ -14,12 +14,24 @@ static bool path_matches(uint32_t number, const void *key)
 	return path->site == wanted->site && path->parent == wanted->parent;
 }
 
-static void path_fill(uint32_t number, const void *key)
+static uint32_t *path_children(uint32_t number)
+{
+	return weft_runtime.arena->calls.path_children[number % CALL_PATHS];
+}
+
+static uint32_t path_add(const void *key)
 {
 	const struct call_path *wanted = key;
-	struct call_path *paths = weft_runtime.arena->calls.paths;
+	struct arena_calls *calls = &weft_runtime.arena->calls;
+	uint32_t number = uatomic_read(&calls->paths_used) < CALL_PATHS - 1
+				  ? uatomic_add_return(&calls->paths_used, 1)
+				  : 0;
 
-	paths[number] = call_path_make(paths, wanted->parent, wanted->function, wanted->site);
+	if (number - 1 >= CALL_PATHS - 1)
+		return 0;
+	calls->paths[number] =
+		call_path_make(calls->paths, wanted->parent, wanted->function, wanted->site);
+	return number;
 }
 
 /* Returns CALL_PATH_NONE if there is no room. */
@@ -36,8 +48,8 @@ static uint32_t find_path(const struct call_edge *edge)
 		.site = stack_table_intern(frames, CALL_SITE_DEPTH),
 		.parent = call_path_fold(calls->paths, edge->context, edge->function),
 	};
-	struct append_table table = { calls->path_index, &calls->paths_used, CALL_PATHS - 1,
-				      CALL_PATHS - 1,    path_matches,       path_fill };
+	struct append_table table = { weft_process.path_roots, path_children, path_matches,
+				      path_add };
 
 	if (wanted.site == STACK_ID_LOST)
 		return CALL_PATH_NONE;
@@ -55,7 +67,7 @@ static struct call_chunk *claim_chunk(struct arena_thread *slot)
 
 	struct call_chunk *chunk = &arena->calls.chunks[index];
 
-	chunk->owner = slot - arena->threads;
+	chunk->owner = thread_slot_index(slot);
 	chunk->next = slot->calls.first_chunk;
 	/* Pairs with the barrier in the drain's owned_chunk(). */
 	cmm_smp_wmb();

@@ -64,7 +64,7 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 	thread->tid = weft_runtime.attached_image && !weft_runtime.sandboxed ? gettid() : 0;
 	thread->chunk = NULL;
 	thread->base_edge.tally = &slot->calls.outside;
-	by_slot[slot - weft_runtime.arena->threads] = thread;
+	by_slot[thread_slot_index(slot)] = thread;
 }
 
 /* Empties the thread's state, but keeps its memory pools. */
@@ -82,7 +82,7 @@ static bool reset(struct call_thread *thread, struct arena_thread *slot)
 /* An entry from before a fork cannot be reused, because the thread that forked may still own it. */
 static struct call_thread *reuse_or_map(const struct arena_thread *slot)
 {
-	struct call_thread *thread = by_slot[slot - weft_runtime.arena->threads];
+	struct call_thread *thread = by_slot[thread_slot_index(slot)];
 
 	if (thread && thread->image == weft_process.image)
 		return thread;

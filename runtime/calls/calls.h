@@ -69,8 +69,7 @@ CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type ty
 
 	if (caa_unlikely(elapsed > CALL_NUMBER_MAX || !ring_has_room(ring, sizeof(uint64_t))))
 		return false;
-	*(uint64_t *)ring_at(weft_runtime.arena, ring, ring->head) =
-		call_entry(type, path, elapsed);
+	*(uint64_t *)ring_head(ring) = call_entry(type, path, elapsed);
 	slot->calls.since = now;
 	ring_commit(ring, sizeof(uint64_t));
 	return true;

@@ -1,22 +1,25 @@
 /*
- * Finds or adds an entry in one of the arena's tables whose entries are appended and never removed.
- * The process finds entries through a hash index, and the drain simply iterates over them. It is
- * lock-free.
+ * Finds or adds an entry in a table whose entries are appended and never removed. It is lock-free.
+ *
+ * The index is a hash trie, which never has to be resized. Some bits of the hash choose a root, and
+ * each entry that does not match passes the search on to the child that the next two bits choose.
+ * So a small table needs one step, and one with a million entries about five.
  */
 #pragma once
 
 #include "runtime/core/process.h"
 
-#define APPEND_PROBES_MAX 64
+/* Only keys with equal hashes, or links that the program has overwritten, lead this far. */
+#define APPEND_STEPS_MAX 4096
 
+/* A root or a child is the number of an entry, or 0. */
 struct append_table {
-	/* It has 2 * @capacity slots, each with an entry's number (from 1) or 0. */
-	uint32_t *index;
-	uint32_t *used;
-	uint32_t limit; /* This caller adds nothing once so many entries are in use. */
-	uint32_t capacity;
+	uint32_t *roots; /* There are APPEND_ROOTS. */
+	/* Returns the entry's APPEND_CHILDREN children, or NULL if there is no such entry. */
+	uint32_t *(*children)(uint32_t number);
 	bool (*matches)(uint32_t number, const void *key);
-	void (*fill)(uint32_t number, const void *key);
+	/* Returns the number of a new entry for @key, or 0 if there is no room. */
+	uint32_t (*add)(const void *key);
 };
 
 /* Returns the entry's number, or 0 if there is no room. */
@@ -25,26 +28,34 @@ append_table_find(struct append_table table, uint64_t hash, const void *key)
 {
 	uint32_t added = 0;
 
-	hash = (hash ^ hash >> 32) * HASH_MULTIPLIER >> 32;
-	for (uint32_t probe = 0; probe < APPEND_PROBES_MAX; probe++) {
-		uint32_t *slot = &table.index[(hash + probe) % (2 * table.capacity)];
-		uint32_t number = CMM_LOAD_SHARED(*slot);
+	hash = (hash ^ hash >> 32) * HASH_MULTIPLIER;
 
-		if (!number) {
-			if (!added && uatomic_read(table.used) < table.limit) {
-				added = uatomic_add_return(table.used, 1);
-				if (added - 1 < table.capacity)
-					table.fill(added, key);
-			}
-			if (added - 1 >= table.capacity)
+	uint32_t *link = &table.roots[hash >> (64 - APPEND_ROOT_BITS)];
+
+	hash <<= APPEND_ROOT_BITS;
+	for (uint32_t step = 0; step < APPEND_STEPS_MAX; step++, hash <<= 2) {
+		uint32_t number = CMM_LOAD_SHARED(*link);
+
+		if (caa_unlikely(!number)) {
+			if (!added && !(added = table.add(key)))
 				return 0;
-			/* If another thread adds the key first, this entry goes unused. */
-			number = uatomic_cmpxchg(slot, 0, added);
+			/*
+			 * Publishes the entry, and pairs with the barrier below. If another thread
+			 * adds the key first, this entry goes unused.
+			 */
+			number = uatomic_cmpxchg(link, 0, added);
 			if (!number)
 				return added;
 		}
-		if (table.matches(number, key))
+		cmm_smp_rmb();
+
+		uint32_t *children = table.children(number);
+
+		if (caa_unlikely(!children))
+			return 0;
+		if (caa_likely(table.matches(number, key)))
 			return number;
+		link = &children[hash >> 62];
 	}
 	return 0;
 }

@@ -110,7 +110,7 @@ void guard_wait_for_all(void)
 	cmm_smp_mb();
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
-		struct arena_thread *slot = &arena->threads[index];
+		struct arena_thread *slot = thread_slot_at(index);
 		uint32_t busy = CMM_LOAD_SHARED(slot->busy);
 
 		if (busy % 2 == 0 || (thread_has_slot() && slot == weft_thread.slot))

@@ -223,13 +223,12 @@ static bool store_path(struct arena_module *module, const struct dl_find_object 
 	bool resolve = (name[0] != '/' || strncmp(name, "/proc/", strlen("/proc/")) == 0) &&
 		       !weft_runtime.sandboxed;
 	size_t size = strnlen(name, PATH_MAX - 1);
-	uint32_t first = stack_table_claim_words((resolve ? PATH_MAX : size) / 8 + 1);
+	size_t words = (resolve ? PATH_MAX : size) / 8 + 1;
+	uint32_t first = stack_table_claim_words(words);
+	char *path = (char *)stack_table_words(first, words);
 
-	if (!first)
+	if (!first || !path)
 		return false;
-
-	char *path = (char *)&weft_runtime.arena->words[first];
-
 	module->path = first;
 	module->path_size = resolve ? resolve_path(object, path, PATH_MAX - 1) : 0;
 	if (!module->path_size) {

@@ -32,7 +32,9 @@
 
 #define EXITING_THREADS_MAX 32
 #define WAITER_BUCKETS 4096
-#define STACK_INDEX_SIZE (1 << 17)
+#define THREAD_STARTS_MAX 4096
+#define APPEND_ROOT_BITS 13
+#define APPEND_ROOTS (1 << APPEND_ROOT_BITS)
 
 enum process_state {
 	PROCESS_NEW, /* The constructor has not run, or the process has just been forked. */
@@ -57,16 +59,20 @@ struct process {
 	uint32_t polling_clocks;    /* See threads/life.c. */
 	/* For each slot, its CPU timer's id plus one, or 0. For the rest, see cpu/cpu-timer.c. */
 	uint32_t timers[2 * ARENA_THREADS];
-	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/threads.c. */
-	int32_t attach_lock;                               /* See wrappers/attach.c. */
-	uint32_t reaping;                                  /* For these two, see thread.c. */
+	uint64_t starts_used[BITMAP_WORDS(THREAD_STARTS_MAX)]; /* See wrappers/threads.c. */
+	int32_t attach_lock;                                   /* See wrappers/attach.c. */
+	uint32_t reaping;                                      /* For these two, see thread.c. */
 	/* From here on, everything is about one arena, and process_forget_arena() clears it. */
 	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
 	uint64_t gave_up_at_pass; /* The drain's pass plus one; see wait_for_segment(). */
-	/* The hash indices of three tables in the arena. */
-	uint32_t stack_index[STACK_INDEX_SIZE];
-	uint32_t tally_index[2 * ARENA_TALLIES];
-	uint32_t order_index[2 * ARENA_ORDERS];
+	uint32_t highest_slot;
+	uint32_t extents_used; /* For these two, see extents.c. */
+	char *table_extents[GROWING_TABLES][TABLE_EXTENTS_MAX];
+	/* The indices of four tables in the arena; see append-table.h. */
+	uint32_t stack_roots[APPEND_ROOTS];
+	uint32_t tally_roots[APPEND_ROOTS];
+	uint32_t order_roots[APPEND_ROOTS];
+	uint32_t path_roots[APPEND_ROOTS];
 };
 
 /* How the core reaches the subjects, which it does not know. See runtime/start/init.c. */
@@ -80,6 +86,8 @@ struct process_hooks {
 /* The state that a forked child inherits. */
 struct runtime {
 	struct arena *arena;
+	bool shares_arena;       /* It is a memfd that the collector has too. */
+	uint32_t shared_extents; /* How many extents that has room for. */
 	struct image_identity identity;
 	enum clock_source clock;
 	uint32_t images; /* How many images this process and its forked ancestors have begun. */

@@ -9,7 +9,7 @@ static void pad_segment(struct ring *ring)
 
 	if (head % SEGMENT_SIZE == 0)
 		return;
-	*(uint8_t *)ring_at(weft_runtime.arena, ring, head) = RECORD_PADDING;
+	*(uint8_t *)ring_head(ring) = RECORD_PADDING;
 	/* Pairs with the barrier in ring_reader_begin(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(ring->head, head - head % SEGMENT_SIZE + SEGMENT_SIZE);
@@ -27,6 +27,24 @@ static void prefetch_segment(const char *segment)
 	}
 }
 
+/*
+ * Even a quiet thread keeps one segment, so the pool grows with the number of threads. It does not
+ * grow because the drain is behind. Returns -1 if no segment is free.
+ */
+static int claim_from_pool(void)
+{
+	uint64_t *used = weft_runtime.arena->segments_used;
+	size_t extra = CMM_LOAD_SHARED(weft_process.highest_slot);
+	int index =
+		bitmap_claim(used, FIRST_SEGMENTS + extra - extra % (EXTENT_SIZE / SEGMENT_SIZE));
+
+	if (index < FIRST_SEGMENTS ||
+	    extents_reach(TABLE_SEGMENTS, index - FIRST_SEGMENTS, SEGMENT_SIZE))
+		return index;
+	bitmap_release(used, index);
+	return -1;
+}
+
 static bool claim_segment(struct ring *ring)
 {
 	uint64_t number = ring->head / SEGMENT_SIZE;
@@ -34,12 +52,12 @@ static bool claim_segment(struct ring *ring)
 	if (number - CMM_LOAD_SHARED(ring->tail) / SEGMENT_SIZE >= RING_SEGMENTS)
 		return false;
 
-	int segment = bitmap_claim(weft_runtime.arena->segments_used, ARENA_SEGMENTS);
+	int segment = claim_from_pool();
 
 	if (segment < 0)
 		return false;
 	ring->segments[number % RING_SEGMENTS] = segment;
-	prefetch_segment(ring_at(weft_runtime.arena, ring, ring->head));
+	prefetch_segment(ring_head(ring));
 	return true;
 }
 
@@ -82,7 +100,7 @@ bool weft_ring_make_room(struct ring *ring)
 		return false;
 	}
 	stall.time = process_now();
-	memcpy(ring_at(weft_runtime.arena, ring, ring->head), &stall, sizeof stall);
+	memcpy(ring_head(ring), &stall, sizeof stall);
 	ring_commit(ring, sizeof stall);
 	return true;
 }

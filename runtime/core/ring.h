@@ -6,13 +6,26 @@
 
 #include <string.h>
 
-#include "runtime/core/process.h"
+#include "runtime/core/extents.h"
 
 /*
  * Makes room at the head, waiting up to a second for the drain. Returns false, and counts the
  * loss, if there is none. Time spent waiting is recorded as a stall.
  */
 WEFT_SHARED bool weft_ring_make_room(struct ring *ring);
+
+/* Returns the address of the next byte to be written. */
+static inline void *ring_head(const struct ring *ring)
+{
+	uint64_t head = ring->head;
+	size_t index = ring_segment(ring, head);
+	char *segment = caa_unlikely(index >= FIRST_SEGMENTS)
+				? extents_find(TABLE_SEGMENTS, index - FIRST_SEGMENTS, SEGMENT_SIZE)
+				: NULL;
+
+	return (segment ?: weft_runtime.arena->segments[index % FIRST_SEGMENTS]) +
+	       head % SEGMENT_SIZE;
+}
 
 /*
  * There is no room at the very start of a segment, because that segment is not claimed yet. An
@@ -31,7 +44,7 @@ static inline void *ring_reserve(struct ring *ring, size_t size)
 {
 	if (caa_unlikely(!ring_has_room(ring, size)) && !weft_ring_make_room(ring))
 		return NULL;
-	return ring_at(weft_runtime.arena, ring, ring->head);
+	return ring_head(ring);
 }
 
 static inline void ring_commit(struct ring *ring, size_t size)

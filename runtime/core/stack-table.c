@@ -1,14 +1,19 @@
 #include "runtime/core/stack-table.h"
 
+#include <string.h>
+
+#include "runtime/core/append-table.h"
 #include "runtime/core/module-table.h"
 #include "unwind/patched.h"
 #include "unwind/unwind.h"
 
-#define PROBES_MAX 64
-/* The first probes stay in a part of the index that is small enough for the CPU's cache. */
-#define NEAR_PROBES 2
-#define NEAR_SIZE 8192
-#define FIRST_WORD (STACK_ID_LOST + 1)
+#define FIRST_WORD ((STACK_ID_LOST + 1) * STACK_ID_WORDS)
+
+struct key {
+	const uintptr_t *frames;
+	size_t depth;
+	bool truncated;
+};
 
 void stack_table_begin_image(void)
 {
@@ -16,32 +21,42 @@ void stack_table_begin_image(void)
 	unwind_watch_sandbox(&weft_runtime.sandboxed);
 }
 
+/* Skips the sampler's words, and the rest of an extent if that is too short. */
+static uint64_t find_room(uint64_t first, size_t count)
+{
+	if (first < ARENA_ALL_WORDS)
+		return first + count <= ARENA_WORDS ? first : ARENA_ALL_WORDS;
+	if (arena_words_are_adjacent(first, count))
+		return first;
+	return first + EXTENT_WORDS - (first - ARENA_ALL_WORDS) % EXTENT_WORDS;
+}
+
 uint32_t stack_table_claim_words(size_t count)
 {
 	uint32_t *used = &weft_runtime.arena->words_used;
 
-	/* Checking first keeps the counter from wrapping around once the words have run out. */
-	if (uatomic_read(used) + count > ARENA_WORDS)
-		return 0;
+	count += -count % STACK_ID_WORDS;
+	for (;;) {
+		uint32_t seen = uatomic_read(used);
+		uint64_t first = find_room(seen, count);
 
-	uint32_t first = uatomic_add_return(used, count) - count;
-
-	return first >= FIRST_WORD && first + count <= ARENA_WORDS ? first : 0;
+		if (first < FIRST_WORD || first % STACK_ID_WORDS ||
+		    (first >= ARENA_ALL_WORDS &&
+		     !extents_reach(TABLE_WORDS, first - ARENA_ALL_WORDS, sizeof(uint64_t))))
+			return 0;
+		if (uatomic_cmpxchg(used, seen, first + count) == seen)
+			return first;
+	}
 }
 
-static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
+static uint64_t hash_frames(const uintptr_t *frames, size_t depth)
 {
 	uint64_t hash = depth;
 
 	/* The multiplications do not depend on each other, so the CPU can overlap them. */
 	for (size_t i = 0; i < depth; i++)
 		hash = (hash << 7 | hash >> 57) + frames[i] * HASH_MULTIPLIER;
-	return (hash ^ hash >> 32) * HASH_MULTIPLIER >> 32;
-}
-
-static struct arena_stack *stack_at(uint32_t id)
-{
-	return (struct arena_stack *)&weft_runtime.arena->words[id];
+	return hash;
 }
 
 static uint16_t *modules_of(struct arena_stack *stack, size_t depth)
@@ -49,7 +64,8 @@ static uint16_t *modules_of(struct arena_stack *stack, size_t depth)
 	return (uint16_t *)&stack->frames[depth];
 }
 
-static bool verify_modules(struct arena_stack *stack, size_t depth, uint32_t unloads)
+static __attribute__((noinline)) bool verify_modules(struct arena_stack *stack, size_t depth,
+						     uint32_t unloads)
 {
 	for (size_t i = 0; i < depth; i++) {
 		if (modules_of(stack, depth)[i] != module_table_find(stack->frames[i]))
@@ -59,84 +75,69 @@ static bool verify_modules(struct arena_stack *stack, size_t depth, uint32_t unl
 	return true;
 }
 
-static bool matches(uint32_t id, const uintptr_t *frames, size_t depth, bool truncated)
+static inline uint32_t *children(uint32_t id)
 {
-	struct arena_stack *stack = stack_at(id);
+	struct arena_stack *stack = stack_table_at(id, 0);
 
-	if (id + arena_stack_words(depth) > ARENA_WORDS || stack->depth != depth ||
-	    stack->truncated != truncated)
+	return stack ? stack->children : NULL;
+}
+
+static inline bool matches(uint32_t id, const void *pointer)
+{
+	const struct key *key = pointer;
+	struct arena_stack *stack = stack_table_at(id, key->depth);
+
+	if (!stack || stack->depth != key->depth || stack->truncated != key->truncated ||
+	    memcmp(stack->frames, key->frames, key->depth * sizeof *key->frames) != 0)
 		return false;
-	for (size_t i = 0; i < depth; i++) {
-		if (stack->frames[i] != frames[i])
-			return false;
-	}
 
 	uint32_t unloads = module_table_unloads();
 
 	if (caa_likely(unloads % 2 == 0 && CMM_LOAD_SHARED(stack->verified) == unloads))
 		return true;
-	return verify_modules(stack, depth, unloads);
+	return verify_modules(stack, key->depth, unloads);
 }
 
-static uint32_t append(const uintptr_t *frames, size_t depth, bool truncated)
+/* Neighbouring frames are mostly in one module, which is then looked up only once. */
+static void find_modules(const struct key *key, uint16_t *modules)
 {
-	uint32_t id = stack_table_claim_words(arena_stack_words(depth));
+	uint32_t id = MODULE_ID_NONE;
 
-	if (!id)
-		return 0;
+	for (size_t i = 0; i < key->depth; i++) {
+		const struct arena_module *last = &weft_runtime.arena->modules[id ? id - 1 : 0];
 
-	struct arena_stack *stack = stack_at(id);
-
-	stack->verified = module_table_unloads();
-	stack->depth = depth;
-	stack->truncated = truncated;
-	for (size_t i = 0; i < depth; i++) {
-		stack->frames[i] = frames[i];
-		modules_of(stack, depth)[i] = module_table_find(frames[i]);
+		if (!id || key->frames[i] < last->start || key->frames[i] >= last->end)
+			id = module_table_find(key->frames[i]);
+		modules[i] = id;
 	}
-	return id;
 }
 
-/* A slot of the index holds an id, and above it the high bits of the stack's hash. */
-static uint32_t *index_slot(uint32_t hash, uint32_t probe)
+static __attribute__((noinline)) uint32_t add(const void *pointer)
 {
-	if (probe < NEAR_PROBES)
-		return &weft_process.stack_index[(hash + probe) % NEAR_SIZE];
-	return &weft_process
-			.stack_index[NEAR_SIZE + (hash + probe) % (STACK_INDEX_SIZE - NEAR_SIZE)];
+	const struct key *key = pointer;
+	uint32_t id = stack_table_claim_words(arena_stack_words(key->depth)) / STACK_ID_WORDS;
+	struct arena_stack *stack = stack_table_at(id, key->depth);
+
+	if (!stack)
+		return 0;
+	*stack = (struct arena_stack){ module_table_unloads(), key->depth, key->truncated, { 0 } };
+	memcpy(stack->frames, key->frames, key->depth * sizeof *key->frames);
+	find_modules(key, modules_of(stack, key->depth));
+	return id;
 }
 
 /* Returns 0 if the table is full. */
 static uint32_t find_or_add(const uintptr_t *frames, size_t depth, bool is_truncated)
 {
-	bool truncated = is_truncated || depth > STACK_DEPTH_MAX;
-	uint32_t added = 0;
+	struct key key = { frames, depth < STACK_DEPTH_MAX ? depth : STACK_DEPTH_MAX,
+			   is_truncated || depth > STACK_DEPTH_MAX };
+	uint32_t id = append_table_find(
+		(struct append_table){ weft_process.stack_roots, children, matches, add },
+		hash_frames(frames, key.depth), &key);
 
-	if (depth > STACK_DEPTH_MAX)
-		depth = STACK_DEPTH_MAX;
-
-	uint32_t hash = hash_frames(frames, depth);
-	uint32_t tag = hash - hash % ARENA_WORDS;
-
-	for (uint32_t probe = 0; probe < PROBES_MAX; probe++) {
-		uint32_t *slot = index_slot(hash, probe);
-		uint32_t entry = CMM_LOAD_SHARED(*slot);
-
-		if (!entry) {
-			added = added ? added : append(frames, depth, truncated);
-			if (!added)
-				break;
-			/* Publishes the stack. Pairs with the barrier below. */
-			entry = uatomic_cmpxchg(slot, 0, tag + added);
-			if (!entry)
-				return added;
-		}
-		cmm_smp_read_barrier_depends();
-		if (entry - tag < ARENA_WORDS && matches(entry - tag, frames, depth, truncated))
-			return entry - tag;
-	}
-	process_count_loss(LOSS_STACK_TABLE);
-	return 0;
+	if (!id)
+		process_count_loss(LOSS_STACK_TABLE);
+	return id;
 }
 
 uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)

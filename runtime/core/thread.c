@@ -76,7 +76,7 @@ static void reap_all(struct arena *arena)
 	if (!begin_reaping())
 		return;
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS)
-		reap(&arena->threads[index]);
+		reap(thread_slot_at(index));
 	uatomic_xchg(&weft_process.reaping, 0);
 }
 
@@ -126,6 +126,30 @@ bool thread_init(void)
 	return pthread_key_create(&exit_key, end_thread) == 0;
 }
 
+struct arena_thread *thread_slot_at(uint32_t index)
+{
+	static struct arena_thread missing;
+
+	if (caa_likely(index < FIRST_THREADS))
+		return &weft_runtime.arena->threads[index];
+	return extents_find(TABLE_THREADS, index - FIRST_THREADS, sizeof missing) ?: &missing;
+}
+
+/* Returns the index of a slot that exists, or -1. */
+static int claim_index(struct arena *arena)
+{
+	int index = bitmap_claim(arena->threads_used, ARENA_THREADS);
+
+	if (index >= FIRST_THREADS &&
+	    !extents_reach(TABLE_THREADS, index - FIRST_THREADS, sizeof(struct arena_thread))) {
+		bitmap_release(arena->threads_used, index);
+		return -1;
+	}
+	if (index > (int)CMM_LOAD_SHARED(weft_process.highest_slot))
+		CMM_STORE_SHARED(weft_process.highest_slot, index);
+	return index;
+}
+
 struct arena_thread *thread_claim_slot(void)
 {
 	struct arena *arena = weft_runtime.arena;
@@ -135,20 +159,24 @@ struct arena_thread *thread_claim_slot(void)
 	if (!image || weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS)
 		return NULL;
 
-	int index = bitmap_claim(arena->threads_used, ARENA_THREADS);
+	int index = claim_index(arena);
 
 	if (index < 0)
 		return NULL;
 
-	struct arena_thread *slot = &arena->threads[index];
+	struct arena_thread *slot = thread_slot_at(index);
 	int32_t tid = thread_id();
 
+	slot->index = index;
 	slot->tid = weft_thread.tid = tid;
 	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
 	CMM_STORE_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
-	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_REAP == 0)
+	/* Reaping makes a system call for each slot, so it is rarer where there are many. */
+	if (uatomic_add_return(&arena->threads_started, 1) %
+		    (THREADS_PER_REAP * (1 + index / THREADS_PER_REAP)) ==
+	    0)
 		reap_all(arena);
 	thread_watch_exit();
 
@@ -161,7 +189,9 @@ struct arena_thread *thread_claim_slot(void)
 
 const struct arena_thread *thread_find_slot(int32_t tid)
 {
-	return arena_find_slot(weft_runtime.arena, tid);
+	const struct arena_thread *slot = thread_slot_at(arena_guess_slot(weft_runtime.arena, tid));
+
+	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
 }
 
 void thread_read_name(struct arena_thread *slot)

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "runtime/core/process.h"
+#include "runtime/core/extents.h"
 
 /*
  * glibc runs up to four rounds of thread-specific destructors, and a thread gives up its slot in
@@ -60,6 +60,14 @@ static inline bool thread_holds_locks(void)
 
 /* Returns NULL if there is no image or no free slot, or after the last destructor. Guard held. */
 struct arena_thread *thread_claim_slot(void);
+
+/* Returns the slot with this index. One that does not exist yet looks like a free one. */
+struct arena_thread *thread_slot_at(uint32_t index);
+
+static inline uint32_t thread_slot_index(const struct arena_thread *slot)
+{
+	return slot->index % ARENA_THREADS;
+}
 
 /* Returns another thread's slot, or NULL. That thread may change it at any moment. */
 const struct arena_thread *thread_find_slot(int32_t tid);

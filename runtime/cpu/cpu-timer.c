@@ -62,7 +62,7 @@ static uint64_t set_timer(uint32_t timer, uint64_t delay_ns)
 
 static uint32_t *own_timer(void)
 {
-	return &weft_process.timers[weft_thread.slot - weft_runtime.arena->threads];
+	return &weft_process.timers[thread_slot_index(weft_thread.slot)];
 }
 
 static bool has_timer(void)
@@ -325,11 +325,15 @@ void weft_cpu_timer_after_sandbox(bool entered)
 
 	for (size_t i = 0; i < ARENA_THREADS; i++) {
 		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);
-		uint32_t *obstacle = &weft_runtime.arena->threads[i].cpu.obstacle;
 
-		if (timer && entered)
+		if (!timer)
+			continue;
+
+		uint32_t *obstacle = &thread_slot_at(i)->cpu.obstacle;
+
+		if (entered)
 			CMM_STORE_SHARED(*obstacle, CPU_SANDBOX);
-		else if (timer && !CMM_LOAD_SHARED(*obstacle))
+		else if (!CMM_LOAD_SHARED(*obstacle))
 			set_timer(timer, first_expiry_ns());
 	}
 	errno = saved_errno;

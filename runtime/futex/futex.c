@@ -99,7 +99,7 @@ static struct sleeper *sleeper_of(uintptr_t word)
 
 static struct futex_thread *state_of(const struct arena_thread *slot)
 {
-	struct futex_thread *thread = &threads[slot - weft_runtime.arena->threads];
+	struct futex_thread *thread = &threads[thread_slot_index(slot)];
 
 	if (thread->tid != weft_thread.tid || thread->image != weft_thread.image)
 		*thread =

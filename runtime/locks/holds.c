@@ -23,7 +23,7 @@ static struct arena_hold *find_in(struct arena_thread *slot, uintptr_t lock)
 bool holds_are_listed(uintptr_t lock)
 {
 	bitmap_for_each(index, weft_runtime.arena->threads_used, ARENA_THREADS) {
-		if (find_in(&weft_runtime.arena->threads[index], lock))
+		if (find_in(thread_slot_at(index), lock))
 			return true;
 	}
 	return false;
@@ -56,7 +56,7 @@ int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
 	if (take_over((struct arena_thread *)thread_find_slot(owner), (uintptr_t)lock, found))
 		return owner;
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
-		struct arena_thread *slot = &arena->threads[index];
+		struct arena_thread *slot = thread_slot_at(index);
 
 		if ((owner && CMM_LOAD_SHARED(slot->tid) != owner) ||
 		    !find_in(slot, (uintptr_t)lock))

@@ -69,7 +69,7 @@ static void prepare(void)
 	before_fork.count = 0;
 	before_fork.had_other_threads = false;
 	bitmap_for_each(index, weft_runtime.arena->threads_used, ARENA_THREADS) {
-		const struct arena_thread *slot = &weft_runtime.arena->threads[index];
+		const struct arena_thread *slot = thread_slot_at(index);
 		int32_t tid = CMM_LOAD_SHARED(slot->tid);
 
 		before_fork.had_other_threads |= tid != tid_before_fork;

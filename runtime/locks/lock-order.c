@@ -24,7 +24,16 @@ struct key {
 
 static struct arena_order *order_at(uint32_t number)
 {
-	return &weft_runtime.arena->orders[(number - 1) % ARENA_ORDERS];
+	struct arena_order *first = weft_runtime.arena->orders;
+
+	if (number - 1 < FIRST_ORDERS)
+		return &first[number - 1];
+	return extents_find(TABLE_ORDERS, number - 1 - FIRST_ORDERS, sizeof *first) ?: first;
+}
+
+static uint32_t *children(uint32_t number)
+{
+	return order_at(number)->children;
 }
 
 static bool matches(uint32_t number, const void *pointer)
@@ -44,8 +53,14 @@ static bool is_gate(const struct arena_hold *hold)
 	return hold_is_live(hold) && !(hold->flags & LOCK_READER) && !lock_kind_is_sync(hold->kind);
 }
 
-static void fill(uint32_t number, const void *pointer)
+static __attribute__((noinline)) uint32_t add(const void *pointer)
 {
+	uint32_t number = extents_append(TABLE_ORDERS, &weft_runtime.arena->orders_used,
+					 ARENA_ORDERS, FIRST_ORDERS, sizeof(struct arena_order));
+
+	if (!number)
+		return 0;
+
 	struct arena_order *order = order_at(number);
 	const struct key *key = pointer;
 	const struct arena_hold *held = key->held;
@@ -68,6 +83,7 @@ static void fill(uint32_t number, const void *pointer)
 	/* Pairs with the barrier in the drain's emit_tallies(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(order->ready, 1);
+	return number;
 }
 
 static bool holds_gate(struct arena_thread *slot, uintptr_t gate)
@@ -105,12 +121,7 @@ static void update(struct arena_order *order, const struct key *key)
 
 void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock, uintptr_t caller)
 {
-	struct append_table table = { weft_process.order_index,
-				      &weft_runtime.arena->orders_used,
-				      ARENA_ORDERS,
-				      ARENA_ORDERS,
-				      matches,
-				      fill };
+	struct append_table table = { weft_process.order_roots, children, matches, add };
 
 	/* Taking a lock that the thread already holds cannot wait for another thread. */
 	if (holds_find_site(slot, lock->address))

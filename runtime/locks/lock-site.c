@@ -41,12 +41,11 @@ static bool returns_through_outer_word(const struct arena_hold *hold)
 
 static size_t copy_stack(uint32_t id, uintptr_t *frames)
 {
-	if (id <= STACK_ID_LOST || id > ARENA_WORDS - arena_stack_words(LOCK_SITE_FRAMES))
+	const struct arena_stack *stack = stack_table_at(id, 0);
+	size_t depth = stack ? MIN(CMM_LOAD_SHARED(stack->depth), LOCK_SITE_FRAMES) : 0;
+
+	if (!stack_table_at(id, depth))
 		return 0;
-
-	const struct arena_stack *stack = (const void *)&weft_runtime.arena->words[id];
-	size_t depth = MIN(CMM_LOAD_SHARED(stack->depth), LOCK_SITE_FRAMES);
-
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = stack->frames[i];
 	return depth;

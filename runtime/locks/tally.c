@@ -8,16 +8,17 @@
 #include "runtime/locks/lock-table.h"
 
 /* Once this many tallies are in use, locks outside any module are merged by init site and site. */
-#define SINGLE_LOCKS_MAX (ARENA_TALLIES / 4 * 3)
+#define SINGLE_LOCKS_MAX 6144
 
 struct key {
 	const struct lock_identity *lock;
 	uint64_t site;
+	uint32_t limit; /* No tally is added once so many are in use. */
 };
 
-static struct arena_tally *tally_at(uint32_t number)
+static uint32_t *children(uint32_t number)
 {
-	return &weft_runtime.arena->tallies[(number - 1) % ARENA_TALLIES];
+	return number <= ARENA_TALLIES ? tally_at(number)->children : NULL;
 }
 
 static bool matches(uint32_t number, const void *pointer)
@@ -30,10 +31,16 @@ static bool matches(uint32_t number, const void *pointer)
 	       (key->lock->address || tally->lock.init_site == key->lock->init_site);
 }
 
-static void fill(uint32_t number, const void *pointer)
+static __attribute__((noinline)) uint32_t add(const void *pointer)
 {
-	struct arena_tally *tally = tally_at(number);
 	const struct key *key = pointer;
+	uint32_t number = extents_append(TABLE_TALLIES, &weft_runtime.arena->tallies_used,
+					 key->limit, FIRST_TALLIES, sizeof(struct arena_tally));
+
+	if (!number)
+		return 0;
+
+	struct arena_tally *tally = tally_at(number);
 
 	tally->raw_site = key->site;
 	tally->site = stack_table_site(key->site);
@@ -43,16 +50,12 @@ static void fill(uint32_t number, const void *pointer)
 	/* Pairs with the barrier in the drain's emit_tallies(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(tally->ready, 1);
+	return number;
 }
 
-static inline uint32_t look_up(const struct key *key, uint32_t limit)
+static inline uint32_t look_up(const struct key *key)
 {
-	struct append_table table = { weft_process.tally_index,
-				      &weft_runtime.arena->tallies_used,
-				      limit,
-				      ARENA_TALLIES,
-				      matches,
-				      fill };
+	struct append_table table = { weft_process.tally_roots, children, matches, add };
 
 	return append_table_find(
 		table,
@@ -66,8 +69,8 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 {
 	lock_table_find_generation(slot, lock);
 
-	struct key key = { lock, site };
-	uint32_t number = look_up(&key, SINGLE_LOCKS_MAX);
+	struct key key = { lock, site, SINGLE_LOCKS_MAX };
+	uint32_t number = look_up(&key);
 
 	if (caa_likely(number))
 		return number;
@@ -77,7 +80,8 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 
 	if (!module_table_find(lock->address))
 		key.lock = &merged;
-	number = look_up(&key, ARENA_TALLIES);
+	key.limit = ARENA_TALLIES;
+	number = look_up(&key);
 	if (!number)
 		process_count_loss(LOSS_TALLY_TABLE);
 	return number;

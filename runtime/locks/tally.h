@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "runtime/core/process.h"
+#include "runtime/core/extents.h"
 
 /* This is for code that runs on every counted acquisition, where calls are most of the cost. */
 #define INLINE_CALLS __attribute__((flatten))
@@ -16,6 +16,16 @@ WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_id
 /* Counts an acquisition. It sets the hold's tally and generation, and records the lock order. */
 WEFT_SHARED void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
 					uintptr_t caller);
+
+/* @number counts from 1. One that does not exist, as after a detach, gives the first tally. */
+static inline struct arena_tally *tally_at(uint32_t number)
+{
+	struct arena_tally *first = weft_runtime.arena->tallies;
+
+	if (caa_likely(number - 1 < FIRST_TALLIES))
+		return &first[number - 1];
+	return extents_find(TABLE_TALLIES, number - 1 - FIRST_TALLIES, sizeof *first) ?: first;
+}
 
 /* Holding the lock makes a plain addition safe, except for readers or a tally of many locks. */
 static inline void tally_add(const struct arena_tally *tally, const struct arena_hold *hold,
@@ -30,8 +40,7 @@ static inline void tally_add(const struct arena_tally *tally, const struct arena
 /* Counts the time of a hold. Call it before the unlock. It needs no guard. */
 static inline void tally_release(const struct arena_hold *hold, uint64_t now)
 {
-	struct arena_tally *tally =
-		&weft_runtime.arena->tallies[(hold->tally - 1U) % ARENA_TALLIES];
+	struct arena_tally *tally = tally_at(hold->tally);
 	uint64_t ticks = now > hold->since ? now - hold->since : 0;
 
 	tally_add(tally, hold, &tally->held_ticks, ticks);

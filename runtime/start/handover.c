@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -33,17 +34,22 @@ static int close_and_fail(int descriptor)
 
 static int create_memory(void)
 {
-	struct rlimit limit;
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	/* Going over this limit raises SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct arena)) {
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < arena_file_size(0)) {
 		errno = EFBIG;
 		return -1;
 	}
+	/* The file cannot grow later, but its size costs nothing. */
+	weft_runtime.shared_extents =
+		MIN((limit.rlim_cur - arena_file_size(0)) / EXTENT_SIZE, EXTENTS_MAX);
+	weft_runtime.shares_arena = true;
 
+	size_t size = arena_file_size(weft_runtime.shared_extents);
 	int memory = memfd_create("weft-arena", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	if (memory >= 0 && (ftruncate(memory, sizeof(struct arena)) != 0 ||
+	if (memory >= 0 && (ftruncate(memory, (off_t)size) != 0 ||
 			    fcntl(memory, F_ADD_SEALS, HANDOVER_SEALS) != 0))
 		return close_and_fail(memory);
 	return memory;

@@ -7,6 +7,7 @@
 
 #include "runtime/core/guard.h"
 #include "runtime/core/module-table.h"
+#include "runtime/core/stack-table.h"
 #include "runtime/patch/patch-wrapper.h"
 #include "runtime/patch/patch.h"
 #include "runtime/start/start.h"
@@ -152,8 +153,11 @@ static void patch_module(struct conversation *conversation, const struct link_ma
 	uint32_t id = module_table_find((uintptr_t)map->l_ld);
 	const struct arena_module module = arena->modules[(id - 1) % ARENA_MODULES];
 	size_t size = module.path_size % PATH_MAX;
+	const uint64_t *path = stack_table_words(module.path, size / 8 + 1);
 
-	memcpy(query.path, &arena->words[module.path % ARENA_WORDS], size);
+	if (!path)
+		return;
+	memcpy(query.path, path, size);
 	query.path[size] = '\0';
 	query.is_executable = map == _r_debug.r_map;
 	/* The vDSO has no file. */

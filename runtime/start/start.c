@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/blocking/wakers.h"
+#include "runtime/core/extents.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/init.h"
@@ -77,8 +78,10 @@ static void attach_child(bool announced)
 	module_table_after_fork();
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	errno = EPERM;
-	if (!weft_runtime.sandboxed)
+	if (!weft_runtime.sandboxed) {
+		extents_unshare();
 		arena = handover_new_arena(&collector);
+	}
 	if (!arena)
 		weft_launch_note(LAUNCH_UNTRACED_FORK, process_now(), thread_id(), parent, NULL,
 				 errno);
@@ -99,7 +102,7 @@ static void attach_unannounced_child(void)
 	struct arena *arena = uatomic_xchg(&postponed, NULL);
 
 	if (arena && postponed_pid == getpid()) {
-		memset(weft_process.stack_index, 0, sizeof weft_process.stack_index);
+		process_forget_arena();
 		install_arena(arena);
 	} else {
 		attach_child(false);
@@ -233,8 +236,10 @@ void runtime_detach(void)
 	weft_runtime.settings = (struct settings){ 0 };
 	uatomic_inc(&weft_runtime.attachments);
 	runtime_end_recording();
-	if (weft_runtime.arena && !weft_runtime.sandboxed)
+	if (weft_runtime.arena && !weft_runtime.sandboxed) {
 		process_unshare(weft_runtime.arena, sizeof(struct arena));
+		extents_unshare();
+	}
 	memset(weft_attach_status.collector, 0, HANDOVER_NAME_LENGTH);
 }
 

@@ -15,6 +15,14 @@ overflow_undrained() {
 		sh "$PROGRAMS/record/overflow" "$1"
 }
 
+# Under the lowest limit on file size that weft accepts, no table can grow.
+overflow_without_growth() {
+	local kib
+
+	kib=$(prlimit --fsize=1024 weft record true 2>&1 | grep -oP 'at least \K\d+')
+	weft record prlimit --fsize=$((kib * 1024)) "$PROGRAMS/record/overflow" "$1"
+}
+
 # scribble HOW SEED: the collector finishes in good order, and the report can be made.
 scribble() {
 	echo "scribble $*"
@@ -42,18 +50,18 @@ largest_stream() {
 		+ .locks[0].waits - 400000 | fabs <= 1'
 }
 
-@test "a full stack table loses stacks, and no waits" {
-	weft record "$PROGRAMS/record/overflow" stacks
+@test "a stack table that cannot grow loses stacks, and no waits" {
+	overflow_without_growth stacks
 
 	# This reads the text report, because the JSON would list every one of the stacks.
-	run -0 weft report --all
+	run -0 weft report locks
 	assert_line --index 0 --partial incomplete
-	assert_line --regexp '^1 +the_lock +mutex .* 20000 '
+	assert_line --regexp '^1 +the_lock +mutex .* 8000 '
 	assert_line --partial 'stacks dropped because their table was full'
 }
 
-@test "a full thread table is reported" {
-	weft record "$PROGRAMS/record/overflow" threads
+@test "a thread table that cannot grow is reported" {
+	overflow_without_growth threads
 
 	assert_missing thread-table-full
 	assert_report '.locks[0].waits >= 4000'

@@ -33,6 +33,7 @@ static const struct region {
 	REGION(threads_used[0]),
 	REGION(launches_used[0]),
 	REGION(segments_used[0]),
+	REGION(extents),
 	REGION(modules[0]),
 	REGION(launches[0]),
 	REGION(tallies[0]),
@@ -135,7 +136,9 @@ static void scribble(struct arena *arena, const struct step *step)
 
 static void append(struct arena *arena, struct ring *ring, uint64_t word)
 {
-	memcpy(ring_at(arena, ring, ring->head / 8 * 8), &word, sizeof word);
+	char *segment = arena->segments[ring_segment(ring, ring->head) % FIRST_SEGMENTS];
+
+	memcpy(segment + ring->head / 8 * 8 % SEGMENT_SIZE, &word, sizeof word);
 	ring->head += sizeof word;
 }
 

@@ -6,7 +6,6 @@
 #include "probes/drain/ring-reader.h"
 #include "runtime/core/guard.h"
 #include "runtime/core/ring.h"
-#include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
 #include "runtime/locks/waiters.h"
 #include "runtime/start/init.h"
@@ -15,7 +14,6 @@
 
 #define WRITERS 3
 #define RECORDS_EACH 300000
-#define STACKS 3000
 
 static bool read_record(struct ring_reader *reader, struct record *record)
 {
@@ -28,6 +26,7 @@ static bool read_record(struct ring_reader *reader, struct record *record)
 }
 
 static struct arena *arena;
+static struct arena_reader tables;
 
 static void begin_image(void)
 {
@@ -37,7 +36,7 @@ static void begin_image(void)
 		     0);
 	g_assert_true(arena != MAP_FAILED);
 	memset(&weft_process, 0, sizeof weft_process);
-	weft_runtime.arena = arena;
+	weft_runtime.arena = tables.arena = arena;
 	process_begin_image();
 }
 
@@ -72,7 +71,7 @@ static void test_ring_keeps_order(void)
 	for (uint64_t total = 0; total + arena->lost[LOSS_RING_FULL] < WRITERS * RECORDS_EACH;) {
 		uint32_t i = seeded_below(random, WRITERS);
 		struct ring_reader reader =
-			ring_reader_begin(arena, &arena->threads[i].ring, tails[i]);
+			ring_reader_begin(&tables, &arena->threads[i].ring, tails[i]);
 		struct record record;
 
 		for (uint32_t n = seeded_below(random, 500); n && read_record(&reader, &record);
@@ -91,7 +90,7 @@ static void test_ring_keeps_order(void)
 	}
 	for (int i = 0; i < WRITERS; i++) {
 		struct ring_reader reader =
-			ring_reader_begin(arena, &arena->threads[i].ring, tails[i]);
+			ring_reader_begin(&tables, &arena->threads[i].ring, tails[i]);
 
 		g_thread_join(writers[i]);
 		g_assert_cmpuint(next[i], ==, RECORDS_EACH);
@@ -108,7 +107,7 @@ static void test_ring_counts_what_it_drops(void)
 	begin_image();
 	write_records(&arena->threads[0].ring);
 
-	struct ring_reader reader = ring_reader_begin(arena, &arena->threads[0].ring, 0);
+	struct ring_reader reader = ring_reader_begin(&tables, &arena->threads[0].ring, 0);
 
 	while (read_record(&reader, &record))
 		g_assert_cmpuint(record.time, ==, kept++);
@@ -130,10 +129,11 @@ static void test_ring_reader_survives_corruption(void)
 		ring->head = seeded_number(random);
 		for (size_t i = 0; i < RING_SEGMENTS; i++)
 			ring->segments[i] = seeded_number(random);
-		*(uint8_t *)ring_at(arena, ring, seeded_below(random, SEGMENT_SIZE)) =
-			seeded_number(random);
+		ring->segments[0] %= round % 8 ? FIRST_SEGMENTS : UINT16_MAX;
+		arena->segments[ring->segments[0] % FIRST_SEGMENTS]
+			       [seeded_below(random, SEGMENT_SIZE)] = (char)seeded_number(random);
 
-		struct ring_reader reader = ring_reader_begin(arena, ring, 0);
+		struct ring_reader reader = ring_reader_begin(&tables, ring, 0);
 
 		for (; read_record(&reader, &record); count++)
 			g_assert_cmpuint(record.type, <=, RECORD_STALL);
@@ -142,65 +142,6 @@ static void test_ring_reader_survives_corruption(void)
 		damaged += reader.damaged;
 	}
 	g_assert_cmpuint(damaged, >, 1500);
-}
-
-/* Makes stack number @n, which shares most of its frames with the others. */
-static size_t make_stack(uint32_t n, uintptr_t *frames)
-{
-	size_t depth = 1 + n % 20;
-
-	for (size_t i = 0; i < depth; i++)
-		frames[i] = 0x1000 + i;
-	frames[n / 20 % depth] = 0x2000 + n;
-	return depth;
-}
-
-static void *intern_stacks(void *ids)
-{
-	uintptr_t frames[STACK_DEPTH_MAX];
-
-	for (uint32_t n = 0; n < STACKS; n++)
-		((uint32_t *)ids)[n] = stack_table_intern(frames, make_stack(n, frames));
-	return NULL;
-}
-
-static void test_stacks_have_one_id_each(void)
-{
-	static uint32_t ids[WRITERS][STACKS];
-	uintptr_t frames[STACK_DEPTH_MAX];
-	GThread *threads[WRITERS];
-
-	begin_image();
-	for (int i = 0; i < WRITERS; i++)
-		threads[i] = g_thread_new(NULL, intern_stacks, ids[i]);
-	for (int i = 0; i < WRITERS; i++) {
-		g_thread_join(threads[i]);
-		g_assert_cmpmem(ids[i], sizeof *ids, ids[0], sizeof *ids);
-	}
-	for (uint32_t n = 0; n < STACKS; n++) {
-		const struct arena_stack *stack = (const void *)&arena->words[ids[0][n]];
-		size_t depth = make_stack(n, frames);
-
-		g_assert_cmpmem(stack->frames, stack->depth * sizeof(uint64_t), frames,
-				depth * sizeof *frames);
-	}
-}
-
-static void test_stack_table_fills_up(void)
-{
-	uintptr_t frames[STACK_DEPTH_MAX] = { 0 };
-
-	begin_image();
-
-	uint32_t first = stack_table_intern(frames, STACK_DEPTH_MAX);
-
-	do
-		frames[0]++;
-	while (stack_table_intern(frames, STACK_DEPTH_MAX) != STACK_ID_LOST);
-	g_assert_cmpuint(frames[0], >=, ARENA_WORDS / arena_stack_words(STACK_DEPTH_MAX) - 4);
-	g_assert_cmpuint(arena->lost[LOSS_STACK_TABLE], ==, 1);
-	frames[0] = 0;
-	g_assert_cmpuint(stack_table_intern(frames, STACK_DEPTH_MAX), ==, first);
 }
 
 static uint64_t remove_site(struct arena_thread *slot, uintptr_t lock)
@@ -398,8 +339,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/ring/keeps-order", test_ring_keeps_order);
 	g_test_add_func("/ring/counts-what-it-drops", test_ring_counts_what_it_drops);
 	g_test_add_func("/ring/reader-survives-corruption", test_ring_reader_survives_corruption);
-	g_test_add_func("/stacks/have-one-id-each", test_stacks_have_one_id_each);
-	g_test_add_func("/stacks/table-fills-up", test_stack_table_fills_up);
 	g_test_add_func("/holds/match-a-list", test_holds_match_a_list);
 	g_test_add_func("/holds/forget-the-oldest", test_holds_forget_the_oldest);
 	g_test_add_func("/holds/overflow", test_holds_overflow);

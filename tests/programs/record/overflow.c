@@ -1,20 +1,27 @@
 /*
- * Usage: overflow ring|stacks|threads|launches
- * Asks more of one of the arena's tables than it can hold while nothing is taken out of it.
+ * Usage: overflow STEP...
+ * ring, stacks, threads, orders and launches each ask more of a table than the arena itself holds.
+ * fork has a child do the remaining steps. await-NAME makes NAME.ready, and waits for NAME.go.
  */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define RING_WAITS 400000
-#define STACKS 20000
-#define STACK_DEPTH 100
+#define STACKS 8000
+#define STACK_DEPTH 120
 #define THREADS 4200
 #define THREAD_STACK_SIZE (64 << 10)
 #define LAUNCHES 1000
+#define OUTER_LOCKS 4
+#define INNER_LOCKS 9000
 
 static pthread_mutex_t the_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t outer_locks[OUTER_LOCKS];
+static pthread_mutex_t inner_locks[INNER_LOCKS];
 static pthread_barrier_t all_started;
 static volatile int turns[2];
 
@@ -73,22 +80,84 @@ static int start_threads(void)
 	return 0;
 }
 
-int main(int argc, char **argv)
+static void *lock_both(void *pair)
 {
-	const char *table = argc == 2 ? argv[1] : "";
+	pthread_mutex_t **locks = pair;
 
+	pthread_mutex_lock(locks[0]);
+	pthread_mutex_lock(locks[1]);
+	pthread_mutex_unlock(locks[1]);
+	pthread_mutex_unlock(locks[0]);
+	return NULL;
+}
+
+/* Only the very last pair is also taken in the opposite order. */
+static void take_in_order(void)
+{
+	pthread_mutex_t *inverted[] = { &inner_locks[INNER_LOCKS - 1],
+					&outer_locks[OUTER_LOCKS - 1] };
+	pthread_t thread;
+
+	for (int i = 0; i < OUTER_LOCKS * INNER_LOCKS; i++)
+		lock_both((pthread_mutex_t *[]){ &outer_locks[i / INNER_LOCKS],
+						 &inner_locks[i % INNER_LOCKS] });
+	pthread_create(&thread, NULL, lock_both, inverted);
+	pthread_join(thread, NULL);
+}
+
+static void await(const char *name)
+{
+	char path[100];
+
+	snprintf(path, sizeof path, "%s.ready", name);
+	fclose(fopen(path, "w"));
+	snprintf(path, sizeof path, "%s.go", name);
+	while (access(path, F_OK) != 0)
+		usleep(10000);
+}
+
+static void continue_in_child(void)
+{
+	int status = 0;
+
+	if (fork() == 0)
+		return;
+	wait(&status);
+	exit(status != 0);
+}
+
+static int take_step(const char *step)
+{
+	int status = 0;
+
+	if (strcmp(step, "orders") == 0)
+		return take_in_order(), 0;
+	if (strcmp(step, "fork") == 0)
+		return continue_in_child(), 0;
+	if (strncmp(step, "await-", strlen("await-")) == 0)
+		return await(step + strlen("await-")), 0;
 	pthread_mutex_lock(&the_lock);
-	if (strcmp(table, "ring") == 0) {
+	if (strcmp(step, "ring") == 0) {
 		for (int i = 0; i < RING_WAITS; i++)
 			time_out();
-	} else if (strcmp(table, "stacks") == 0) {
+	} else if (strcmp(step, "stacks") == 0) {
 		for (unsigned i = 0; i < STACKS; i++)
 			descend(i, STACK_DEPTH);
-	} else if (strcmp(table, "launches") == 0) {
+	} else if (strcmp(step, "launches") == 0) {
 		for (int i = 0; i < LAUNCHES; i++)
 			execl("./absent", "absent", NULL);
 	} else {
-		return strcmp(table, "threads") == 0 ? start_threads() : 2;
+		status = strcmp(step, "threads") == 0 ? start_threads() : 2;
 	}
-	return 0;
+	pthread_mutex_unlock(&the_lock);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	int status = 0;
+
+	for (int i = 1; i < argc && !status; i++)
+		status = take_step(argv[i]);
+	return status;
 }
