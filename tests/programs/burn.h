@@ -3,16 +3,30 @@
 
 #include <time.h>
 
-static inline __attribute__((always_inline, no_instrument_function)) long burnt_us(void)
+static inline __attribute__((always_inline, no_instrument_function)) long clock_us(clockid_t clock)
 {
-	struct timespec used;
+	struct timespec time;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * 1000000 + used.tv_nsec / 1000;
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-#define BURN(ms)                                                            \
-	for (long until = burnt_us() + (ms)*1000L; burnt_us() < until;) {   \
-		for (volatile int turn = 0; turn < 100000; turn = turn + 1) \
-			continue;                                           \
+static inline __attribute__((always_inline, no_instrument_function)) long burnt_us(void)
+{
+	return clock_us(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/*
+ * Reading the CPU clock lets the scheduler preempt a thread between two ticks. On a busy machine, a
+ * thread that does so often is seldom running at a tick, and gets too few samples. So this spins by
+ * the wall clock for the time that is left, and only then reads the CPU clock again.
+ */
+#define BURN(ms)                                                                              \
+	for (long burn_left = (ms)*1000L, burn_until = burnt_us() + burn_left; burn_left > 0; \
+	     burn_left = burn_until - burnt_us()) {                                           \
+		for (long burn_end = clock_us(CLOCK_MONOTONIC) + burn_left;                   \
+		     clock_us(CLOCK_MONOTONIC) < burn_end;) {                                 \
+			for (volatile int turn = 0; turn < 100000; turn = turn + 1)           \
+				continue;                                                     \
+		}                                                                             \
 	}
