@@ -100,8 +100,9 @@ static NOINLINE void send_requests(void)
 	for (int burst = 1; is_endless ? access("stop", F_OK) != 0 : burst <= BURSTS; burst++) {
 		pthread_mutex_lock(&mutex);
 		jobs += WORKERS;
-		pthread_cond_broadcast(&has_job);
 		pthread_mutex_unlock(&mutex);
+		/* With the mutex still held, the workers might have to wait for it. */
+		pthread_cond_broadcast(&has_job);
 		for (int left = 15; left; left -= served == burst * WORKERS)
 			sleep_ms(10);
 		if (is_endless)
@@ -109,8 +110,8 @@ static NOINLINE void send_requests(void)
 	}
 	pthread_mutex_lock(&mutex);
 	is_closed = true;
-	pthread_cond_broadcast(&has_job);
 	pthread_mutex_unlock(&mutex);
+	pthread_cond_broadcast(&has_job);
 }
 
 /* Like many servers, this one starts all of its threads through one function. */
@@ -174,14 +175,20 @@ static void one_read(void)
 }
 
 static atomic_bool should_stop;
+static atomic_uint turns;
 
 /* The wait for the row is the only one of this loop, as the GIL is for a thread of Python. */
 static void *take_turns(void *unused)
 {
-	static atomic_uint turns;
+	static atomic_int queued;
 
 	while (!should_stop) {
+		queued++;
 		AWAIT_ROW();
+		queued--;
+		/* Threads that share one CPU could otherwise each find the row free. */
+		while (queued < 2 && !should_stop)
+			sched_yield();
 
 		unsigned turn = ++turns;
 
@@ -219,22 +226,18 @@ static void loops(void)
 				start(take_turns, NULL), start(nap_holding, NULL),
 				start(nap_freely, NULL) };
 
+	while (!turns)
+		sched_yield();
 	sleep_ms(400);
 	should_stop = true;
 	for (size_t i = 0; i < LENGTH(threads); i++)
 		join(threads[i]);
 }
 
-static void *consume(void *unused)
-{
-	while (AWAIT_JOB())
-		continue;
-	return unused;
-}
-
 static void *produce(void *unused)
 {
 	for (int left = 10; left--;) {
+		await_sleepers(&has_job, 1);
 		BURN(20);
 		pthread_mutex_lock(&mutex);
 		jobs++;
@@ -245,12 +248,21 @@ static void *produce(void *unused)
 	return unused;
 }
 
+static void *consume(void *producer)
+{
+	await_joiner(pthread_self());
+	*(pthread_t *)producer = start(produce, NULL);
+	while (AWAIT_JOB())
+		continue;
+	return NULL;
+}
+
 /* The consumer waits as a worker does, but the whole program is waiting for it. */
 static void pipeline(void)
 {
-	pthread_t consumer = start(consume, NULL), producer = start(produce, NULL);
+	pthread_t producer;
 
-	join(consumer);
+	join(start(consume, &producer));
 	join(producer);
 }
 
