@@ -428,6 +428,10 @@ static void *wait_rounds(void *data)
 
 	CHECK(counters && setvbuf(counters, NULL, _IONBF, 0) == 0);
 	waiter_tid = gettid();
+
+	/* This covers the time between the rounds too, as the counters that weft reads do. */
+	long long awake = awake_ns(counters);
+
 	for (size_t round = 0; round < LENGTH(delays_ms); round++) {
 		/* A FIFO that the waker still has open would end the next round too. */
 		while (test->wake && rounds_woken < (int)round)
@@ -435,18 +439,14 @@ static void *wait_rounds(void *data)
 		if (test->before_round)
 			test->before_round();
 
-		long long awake = awake_ns(counters);
 		long long began = now_ns(CLOCK_MONOTONIC);
 
 		rounds_begun++;
 		test->wait();
-
-		long long elapsed = now_ns(CLOCK_MONOTONIC) - began;
-
-		elapsed_ns += elapsed;
-		blocked_ns += elapsed - (awake_ns(counters) - awake);
+		elapsed_ns += now_ns(CLOCK_MONOTONIC) - began;
 		rounds_ended++;
 	}
+	blocked_ns = elapsed_ns - (awake_ns(counters) - awake);
 	fclose(counters);
 	return NULL;
 }

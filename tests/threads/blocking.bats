@@ -50,8 +50,9 @@ check_cases() {
 	assert_equal "$(wc -l <cases)" 25
 	# shellcheck disable=SC2016
 	{
-		assert_cases '(.elapsed as $own | [.calls[] | .time - .since] | add | near($own; 0.05))'
-		# The two differ on a busy machine, by the time from each wake-up until the thread ran.
+		# The two bounds differ on a busy machine, by the time that the waiter was kept from a CPU.
+		assert_cases '(. as $own | [.calls[] | .time - .since] | add
+			| . >= 0.95 * $own.blocked and . <= 1.05 * $own.elapsed)'
 		assert_cases '(. as $own | [.rows[] | select(.kind == $own.kind).time_ns] | add // 0
 			| . >= 0.95 * $own.blocked and . <= 1.05 * $own.elapsed)'
 		assert_cases '(. as $case | all(.calls[]; .object == $case.object
