@@ -33,10 +33,11 @@ run_clients() {
 	in_background weft record -- /usr/sbin/mariadbd --no-defaults --datadir="$PWD/data" \
 		--tmpdir="$PWD" --socket="$SOCKETS/socket" --pid-file="$PWD/pid" --log-error="$PWD/log" \
 		--skip-networking --skip-grant-tables --innodb-log-file-size=8M
-	wait_until "${client[@]}" -e 'CREATE DATABASE bank'
+	# On a busy disk these statements are slow too, so their times are a part of the latency.
+	wait_until "${client[@]}" -vvv -e 'CREATE DATABASE bank' >client.database
 	kill_afterwards "$(<pid)"
-	"${client[@]}" bank -e 'CREATE TABLE account (id INT PRIMARY KEY, balance INT);
-		INSERT INTO account VALUES (1, 0)'
+	"${client[@]}" -vvv bank -e 'CREATE TABLE account (id INT PRIMARY KEY, balance INT);
+		INSERT INTO account VALUES (1, 0)' >client.table
 
 	run_clients 'BEGIN; UPDATE account SET balance = balance + 1 WHERE id = 1; DO SLEEP(0.04); COMMIT;' \
 		"${client[@]}" -vvv bank
