@@ -52,7 +52,9 @@ setup_file() {
 	run -0 weft replay -i "$TRACE" --no-calls --min-duration=250ms
 	assert_line --regexp " [0-9.]+ m?s +$sleep"
 
-	run -0 weft replay -i "$TRACE" --no-calls --no-heap --thread=compactor --from=150ms --to=250ms
-	assert_line --regexp "^ +0.150000 +100 ms +$sleep"
+	from_ms=$(awk '/sleep in compact/ { printf "%d", $1 * 1000 + 100; exit }' <<<"$output")
+	run -0 weft replay -i "$TRACE" --no-calls --no-heap --thread=compactor --from="${from_ms}ms" \
+		--to="$((from_ms + 100))ms"
+	assert_line --regexp "^ +$(printf %.6f "${from_ms}e-3") +100 ms +$sleep"
 	refute_output --partial chatter
 }

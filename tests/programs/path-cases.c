@@ -57,6 +57,12 @@ static NOINLINE void *enter_gate(void *unused)
 	return unused;
 }
 
+static void *enter_gate_once_joined(void *unused)
+{
+	await_joiner(pthread_self());
+	return enter_gate(unused);
+}
+
 /* Threads that main does not wait for do most of the waiting. */
 static void loud_lock(void)
 {
@@ -68,7 +74,7 @@ static void loud_lock(void)
 	pthread_t holder = start(compact, &gate);
 
 	await_holders(1);
-	join(start(enter_gate, NULL));
+	join(start(enter_gate_once_joined, NULL));
 	stopping = true;
 	join(holder);
 	for (size_t i = 0; i < LENGTH(chatters); i++)
@@ -140,6 +146,9 @@ static NOINLINE void *parse(void *unused)
 	name_thread("parser");
 	for (int i = 0; i < ITEMS; i++) {
 		pop(&raw);
+		/* While the storer waits for a CPU, the path does not lead on to this thread. */
+		while (__atomic_load_n(&parsed.count, __ATOMIC_RELAXED))
+			sched_yield();
 		BURN(SLOW_MS / ITEMS);
 		push(&parsed);
 	}
@@ -218,8 +227,23 @@ static void last_join(void)
 	join(ticker);
 }
 
+static bool is_parent_asleep(void)
+{
+	char path[32];
+	char state = 0;
+
+	snprintf(path, sizeof path, "/proc/%d/stat", getppid());
+
+	FILE *file = fopen(path, "r");
+
+	CHECK(file && fscanf(file, "%*[^)]) %c", &state) == 1 && fclose(file) == 0);
+	return state == 'S';
+}
+
 static NOINLINE void produce(int output)
 {
+	while (!is_parent_asleep())
+		usleep(200);
 	SLEEP(SLOW_MS);
 	CHECK(write(output, "", 1) == 1);
 }
