@@ -214,11 +214,13 @@ static void cross(void)
 {
 	pid_t children[] = { spawn(take_forwards), spawn(take_backwards) };
 
-	for (size_t i = 0; i < LENGTH(children); i++)
+	for (size_t i = 0; i < LENGTH(children); i++) {
 		await_call(children[i], SYS_flock, LOCK_EX);
+		CHECK(setpgid(children[i], children[0]) == 0);
+	}
 	pass_gate();
-	for (size_t i = 0; i < LENGTH(children); i++)
-		kill(children[i], SIGKILL);
+	/* If they were killed one by one, the second might get its lock first. */
+	CHECK(killpg(children[0], SIGKILL) == 0);
 }
 
 int main(int argc, char **argv)

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
+#include <fstream>
 #include <future>
 #include <latch>
 #include <mutex>
@@ -41,18 +42,44 @@ enum Step {
 	OWNED,
 	WANTED
 };
-static std::atomic<Step> *step;
+static struct Shared {
+	std::atomic<Step> step;
+	pid_t user_tid;
+} * shared;
+
+/*
+ * These locks yield while they spin. On a busy machine each yield would cost a whole time slice,
+ * and the user would get too little CPU time to be sampled, or to reach its sleep.
+ */
+extern "C" int sched_yield() noexcept
+{
+	return 0;
+}
 
 static void await_step(Step wanted)
 {
-	while (*step != wanted)
+	while (shared->step != wanted)
 		usleep(500);
+}
+
+/* Whether the user is asleep, or has been spinning for long enough to be sampled. */
+static bool is_user_waiting()
+{
+	std::string folder = "/proc/" + std::to_string(shared->user_tid);
+	std::string tid, name, state;
+	long running_ns = 0;
+
+	std::ifstream(folder + "/stat") >> tid >> name >> state;
+	std::ifstream(folder + "/schedstat") >> running_ns;
+	return state == "S" || running_ns > 50000000;
 }
 
 static void linger()
 {
-	*step = OWNED;
+	shared->step = OWNED;
 	await_step(WANTED);
+	while (!is_user_waiting())
+		usleep(500);
 	usleep(100000);
 }
 
@@ -167,11 +194,12 @@ KEEP void slow_owner(const Kind &kind)
 
 KEEP void quick_user(const Kind &kind)
 {
+	shared->user_tid = gettid();
 	await_step(OWNED);
 
 	auto start = std::chrono::steady_clock::now();
 
-	*step = WANTED;
+	shared->step = WANTED;
 	kind.use ? kind.use() : kind.own(nothing);
 
 	std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start;
@@ -195,8 +223,8 @@ static void run(const Kind &kind)
 
 int main(int argc, char **argv)
 {
-	step = new (mmap(nullptr, sizeof *step, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-			 -1, 0)) std::atomic<Step>;
+	shared = new (mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Shared;
 	stream = tmpfile();
 	omp_init_lock(&omp_lock);
 	for (const Kind &kind : kinds) {

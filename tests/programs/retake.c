@@ -88,13 +88,15 @@ static void hold_first(void)
 	join(worker);
 }
 
+static _Atomic bool is_locked;
+
 static KEEP void *await_briefly(void *late_ns)
 {
 	struct timespec deadline = in_ms(CLOCK_REALTIME, 200);
 	struct timespec now;
 
 	pthread_mutex_lock(&queue_lock);
-	touch("locked");
+	is_locked = true;
 	CHECK(pthread_cond_timedwait(&has_work, &queue_lock, &deadline) == ETIMEDOUT);
 	clock_gettime(CLOCK_REALTIME, &now);
 	*(long *)late_ns =
@@ -109,8 +111,7 @@ static KEEP void hold_past_deadline(void)
 	long late_ns;
 	pthread_t worker = start(await_briefly, &late_ns);
 
-	await_file("locked");
-	while (pthread_mutex_trylock(&queue_lock) != 0)
+	while (!is_locked || pthread_mutex_trylock(&queue_lock) != 0)
 		usleep(500);
 	await_sleepers(&queue_lock, 1);
 	sleep_ms(HOLD_MS);
