@@ -22,15 +22,34 @@ static long long now_ns(clockid_t clock)
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
-/* The kernel only clears memory, so this never sleeps. */
-static NOINLINE void long_read(void)
+/* Returns a clock that stands still while the thread counts as running or runnable. */
+static long long uncounted_ns(void)
+{
+	FILE *counters = fopen("/proc/thread-self/schedstat", "re");
+	long long runnable;
+
+	CHECK(counters && fscanf(counters, "%*s %lld", &runnable) == 1 && fclose(counters) == 0);
+	return now_ns(CLOCK_MONOTONIC) - now_ns(CLOCK_THREAD_CPUTIME_ID) - runnable;
+}
+
+/* The kernel only clears memory, so this never sleeps. A hypervisor may still steal time. */
+static NOINLINE void *read_zeroes(void *unused)
 {
 	const size_t size = 64 << 20;
 	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int zero = open("/dev/zero", O_RDONLY);
+	long long began = uncounted_ns();
 
 	for (int i = 0; i < 8; i++)
 		CHECK(read(zero, memory, size) > 0);
+	printf("stolen %lld\n", llabs(uncounted_ns() - began));
+	return unused;
+}
+
+/* The main thread's last counters are read from outside, and lag while it waits for a CPU. */
+static void long_read(void)
+{
+	join(start(read_zeroes, NULL));
 }
 
 /* The socket cannot wait, and the pipe could. Both are used for long enough to be sampled. */

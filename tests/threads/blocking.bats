@@ -83,12 +83,13 @@ check_cases() {
 }
 
 @test "a long read that never sleeps is running" {
-	weft record -- "$PROGRAMS/blocking-limits" long_read
+	weft record -- "$PROGRAMS/blocking-limits" long_read >clock
 	list_calls
 
 	assert_calls 'any(.kind == "device" and .object == "/dev/zero" and .time - .since > 1e6)'
-	assert_times 'time_in("running"; "long_read") > 8e6 and
-		time_in("blocked"; "long_read") + time_in("idle"; "long_read") < 0.05 * time_in("running"; "long_read")'
+	assert_times 'time_in("running"; "read_zeroes") > 8e6 and
+		time_in("blocked"; "read_zeroes") + time_in("idle"; "read_zeroes")
+			< 0.05 * time_in("running"; "read_zeroes") + '"$(measured clock stolen)"
 }
 
 @test "a call on a non-blocking socket is marked, and is never blocked" {
