@@ -160,8 +160,9 @@ have statuses of their own.
 	*weft top*. The default is _/tmp_.
 
 *WEFT_CACHE*
-	The folder that holds the cache of binaries, in a subfolder _binaries_. An empty value turns
-	the cache off. The default is _weft_ in *XDG_CACHE_HOME*, or else _~/.cache/weft_.
+	The folder of weft's cache, which has the subfolders _binaries_ and _reading_. An empty
+	value turns the cache off. The default is _weft_ in *XDG_CACHE_HOME*, or else
+	_~/.cache/weft_.
 
 *WEFT_PAGER*
 	The shell command that shows *weft report* on a terminal. The default is *PAGER*, or else

@@ -1,6 +1,7 @@
 #include "privileges/cache-folder.h"
 
 #include "analysis/symbols/files/binary-cache.h"
+#include "analysis/symbols/files/cache.h"
 #include "os/descriptor.h"
 #include "privileges/safe-path.h"
 
@@ -36,4 +37,12 @@ int cache_folder_open(uid_t user, bool create)
 		return -1;
 	return user == geteuid() ? safe_path_open_folder(path, &created, NULL)
 				 : open_for_other_user(path);
+}
+
+int cache_folder_open_for_reading(void)
+{
+	g_autofree char *path = cache_path("reading");
+	bool created;
+
+	return path ? safe_path_open_folder(path, &created, NULL) : -1;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/for-each.h"
+#include "analysis/symbols/files/reading-cache.h"
 #include "os/temp-folder.h"
 #include "privileges/cache-folder.h"
 #include "privileges/safe-path.h"
@@ -16,6 +17,15 @@ static void add_cache(GPtrArray *folders, uid_t user)
 
 	if (cache >= 0)
 		g_ptr_array_add(folders, safe_path_of(cache));
+}
+
+static void use_reading_cache(void)
+{
+	int cache = reading_cache_is_on() ? -1 : cache_folder_open_for_reading();
+	g_autofree char *path = cache < 0 ? NULL : safe_path_of(cache);
+
+	if (path)
+		reading_cache_use(path);
 }
 
 /* The environment is root's, and may name folders that the reader cannot write to. */
@@ -42,8 +52,10 @@ bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_
 		add_cache(symbol_folders, geteuid());
 	for_each_element(const Credentials *, user, users)
 		add_cache(symbol_folders, user->uid);
-	if (keeps_user)
+	if (keeps_user) {
+		use_reading_cache();
 		return true;
+	}
 
 	g_autofree char *name = credentials_name(reader->uid);
 

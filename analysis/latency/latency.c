@@ -4,11 +4,17 @@
 #define RANDOM_KEPT 64
 
 /* A latency gets its array of short counts once it has this many spans. */
-#define SHORT_COUNTS_AFTER 4096
+#define SHORT_COUNTS_AFTER 512
 
 typedef uint64_t Ranking(const Span *span);
 
-static void sample_add(SpanSample *sample, Ranking *rank_of, unsigned limit, const Span *span)
+static uint64_t span_random_rank(const Span *span)
+{
+	return latency_random_rank(span->to_ns);
+}
+
+static inline void sample_add(SpanSample *sample, Ranking *rank_of, unsigned limit,
+			      const Span *span)
 {
 	uint64_t rank = rank_of(span);
 
@@ -49,23 +55,35 @@ static void add_to_slowest(SpanSample *slowest, const Span *span)
 	sample_add(slowest, span_length, SLOWEST_KEPT, span);
 }
 
-void latency_add_slowly(Latency *latency, const Span *span)
+/* None of the short ones is the longest, so the histogram's maximum is right already. */
+static void move_short_count(Latency *latency, uint64_t ns)
 {
-	histogram_add(&latency->lengths, span_length(span));
+	if (latency->short_counts[ns])
+		histogram_count(&latency->lengths, ns, latency->short_counts[ns]);
+	latency->lengths.sum += ns * latency->short_counts[ns];
+	latency->short_counts[ns] = 0;
+}
+
+void latency_add(Latency *latency, const Span *span)
+{
+	uint64_t ns = span_length(span);
+
+	if (latency_try_count(latency, span->to_ns, ns))
+		return;
+	if (latency->short_counts && ns < LATENCY_SHORT_NS &&
+	    latency->short_counts[ns] == UINT16_MAX)
+		move_short_count(latency, ns);
+	histogram_add(&latency->lengths, ns);
 	add_to_slowest(&latency->slowest, span);
 	sample_add(&latency->random, span_random_rank, RANDOM_KEPT, span);
 	if (latency->lengths.count == SHORT_COUNTS_AFTER && !latency->short_counts)
-		latency->short_counts = g_new0(uint64_t, LATENCY_SHORT_NS);
+		latency->short_counts = g_new0(uint16_t, LATENCY_SHORT_NS);
 }
 
-/* None of the short ones is the longest, so the histogram's maximum is right already. */
 void latency_finish(Latency *latency)
 {
-	for (uint64_t ns = 0; latency->short_counts && ns < LATENCY_SHORT_NS; ns++) {
-		if (latency->short_counts[ns])
-			histogram_count(&latency->lengths, ns, latency->short_counts[ns]);
-		latency->lengths.sum += ns * latency->short_counts[ns];
-	}
+	for (uint64_t ns = 0; latency->short_counts && ns < LATENCY_SHORT_NS; ns++)
+		move_short_count(latency, ns);
 	g_clear_pointer(&latency->short_counts, g_free);
 }
 

@@ -10,7 +10,7 @@
 #include "weft/hash.h"
 
 /* Most calls are shorter than this. They are counted in an array, which is faster. */
-#define LATENCY_SHORT_NS 512
+#define LATENCY_SHORT_NS 1024
 
 /* The few spans of the highest rank, with the highest first. */
 typedef struct {
@@ -22,30 +22,33 @@ typedef struct {
 typedef struct {
 	const char *name;
 	Histogram lengths; /* It is complete only after latency_merge() or latency_finish(). */
-	uint64_t *short_counts;
+	uint16_t *short_counts;
 	SpanSample slowest;
 	SpanSample random;
 } Latency;
 
 /* The same trace always gives the same sample. */
-static inline uint64_t span_random_rank(const Span *span)
+static inline uint64_t latency_random_rank(int64_t to_ns)
 {
-	uint64_t mixed = (uint64_t)span->to_ns * HASH_MULTIPLIER;
+	uint64_t mixed = (uint64_t)to_ns * HASH_MULTIPLIER;
 
 	return (mixed ^ mixed >> 32) * HASH_MULTIPLIER;
 }
 
-void latency_add_slowly(Latency *latency, const Span *span);
+void latency_add(Latency *latency, const Span *span);
 
-static inline void latency_add(Latency *latency, const Span *span)
+/*
+ * Counts a span of @ns that ended at @to_ns, if it is short and neither sample would keep it.
+ * Otherwise this returns false, and the span must go to latency_add().
+ */
+static inline bool latency_try_count(Latency *latency, int64_t to_ns, uint64_t ns)
 {
-	uint64_t ns = span_length(span);
-
-	if (latency->short_counts && ns < LATENCY_SHORT_NS && ns < latency->slowest.least_rank &&
-	    span_random_rank(span) < latency->random.least_rank)
-		latency->short_counts[ns]++;
-	else
-		latency_add_slowly(latency, span);
+	if (!latency->short_counts || ns >= LATENCY_SHORT_NS || ns >= latency->slowest.least_rank ||
+	    latency_random_rank(to_ns) >= latency->random.least_rank ||
+	    latency->short_counts[ns] == UINT16_MAX)
+		return false;
+	latency->short_counts[ns]++;
+	return true;
 }
 
 void latency_finish(Latency *latency);

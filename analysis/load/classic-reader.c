@@ -106,6 +106,7 @@ static void on_build_id(struct classic_stream *stream, const Event *event)
 	Module *module = stream->last_module;
 
 	if (module && module->start == event_number(event, "baddr")) {
+		module->binary = NULL;
 		g_free(module->build_id);
 		module->build_id = event_hex(event, "build_id");
 	}

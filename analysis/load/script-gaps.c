@@ -1,6 +1,7 @@
 /* Tells the user of Python, Node.js or the JVM how to get a script's functions into the stacks. */
 #include "analysis/load/gaps.h"
 #include "analysis/subjects/subjects.h"
+#include "analysis/symbols/names/name.h"
 
 /* Even with frame pointers, a few samples land in stubs that have no frame. */
 #define CUT_STACKS_PERCENT_MAX 10
@@ -43,7 +44,7 @@ static bool is_in_runtime(const Frame *frame, size_t runtime)
 	if (runtimes[runtime].module)
 		return frame_is_in(frame, (const char *const[]){ runtimes[runtime].module, NULL });
 	return frame->place.function &&
-	       g_str_has_prefix(frame->place.function, runtimes[runtime].entry);
+	       name_has_prefix(frame->place.function, runtimes[runtime].entry);
 }
 
 static void inspect_stack(const Stack *stack, Estimate cost G_GNUC_UNUSED, void *data)

@@ -16,6 +16,12 @@ typedef struct {
 
 #define FILTER_NONE ((Filter){ .to = UINT64_MAX })
 
+static inline bool filter_is_none(const Filter *filter)
+{
+	return !filter->from && filter->to == UINT64_MAX && !filter->thread &&
+	       !filter->time_in_span;
+}
+
 static inline bool filter_has_time(const Filter *filter, uint64_t time)
 {
 	return time >= filter->from && time <= filter->to;

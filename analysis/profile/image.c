@@ -113,6 +113,7 @@ void image_free(Image *image)
 
 void image_finish(Image *image, uint64_t time)
 {
+	image->has_ended = true;
 	if (image->left_out)
 		return;
 	subjects_call(image->profile, finish_image, image, time);
@@ -124,6 +125,7 @@ Module *image_define_module(Image *image, uint32_t id, const Module *module)
 
 	copy->path = g_strdup(module->path);
 	copy->build_id = g_strdup(module->build_id);
+	copy->binary = NULL;
 	symbols_add_path(image->profile->symbols, copy->path, copy->build_id);
 	g_hash_table_insert(image->modules, GUINT_TO_POINTER(id), copy);
 	return copy;
@@ -230,8 +232,11 @@ static const Module *find_module(const Image *image, uint64_t address)
 
 Binary *image_binary(const Image *image, const Module *module)
 {
-	return symbols_binary_on(image->profile->symbols, image->process->host, module->path,
-				 module->build_id);
+	if (!module->binary)
+		((Module *)module)->binary =
+			symbols_binary_on(image->profile->symbols, image->process->host,
+					  module->path, module->build_id);
+	return module->binary;
 }
 
 Location image_locate(const Image *image, RawFrame frame)

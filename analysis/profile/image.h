@@ -28,15 +28,18 @@ typedef struct {
 	uint64_t end;
 	uint64_t bias;
 	bool bias_unknown; /* If so, @start is where the first segment was loaded. */
+	Binary *binary;    /* It belongs to image_binary(), and is NULL until that is called. */
 } Module;
 
-typedef struct {
+/* It has no padding, because these take most of the memory for a trace with many stacks. */
+typedef struct __attribute__((packed, aligned(4))) {
 	uint64_t address;
 	uint32_t module;
 } RawFrame;
 
 typedef struct {
-	size_t depth;
+	const Stack *named; /* It belongs to symbolize_stack(). */
+	uint32_t depth;
 	bool truncated;
 	uint8_t owner; /* It belongs to stack_is_lttngs(). */
 	RawFrame frames[];
@@ -64,6 +67,7 @@ typedef struct {
 	enum end_reason end; /* It is END_DETACHED unless the trace says otherwise. */
 	bool left_out;       /* The selection asks for another process. */
 	bool was_joined;     /* It was running before any recording of it began. */
+	bool has_ended;      /* It has no more events. */
 	bool is_shared; /* It has what the processes of a host share. See image_new_beside(). */
 	/* The subjects set these three, and the reader turns them into notes. */
 	uint64_t rejected_events;

@@ -7,19 +7,31 @@
 #include "analysis/profile/tables.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/lock-wrappers.h"
+#include "analysis/symbols/names/name.h"
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/symbols/names/standard-library.h"
 
 struct Stacks {
 	GHashTable *frames;
 	GHashTable *stacks;
-	GHashTable *calls; /* Maps a struct call to the set of its addresses. */
+	GHashTable *expansions;
+	GHashTable *calls;
 	GStringChunk *texts;
+};
+
+/* The frames at one address, innermost first. Most addresses are in many stacks. */
+struct expansion {
+	Binary *binary;
+	uint64_t address;
+	size_t count; /* It is 0 if the frames depend on the caller, and are not kept. */
+	const Frame *frames[];
 };
 
 struct call {
 	const Frame *caller;
 	const Frame *callee;
+	uint64_t first_address;
+	GHashTable *addresses; /* It is made only when needed, because most calls have just one. */
 };
 
 /* All the addresses of one source line are one frame. Without a line, each address is one. */
@@ -66,14 +78,22 @@ static gboolean stacks_are_equal(const void *first, const void *second)
 	       memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
+static void free_call(void *pointer)
+{
+	struct call *call = pointer;
+
+	g_clear_pointer(&call->addresses, g_hash_table_unref);
+	g_free(call);
+}
+
 Stacks *stacks_new(void)
 {
 	Stacks *stacks = g_new(Stacks, 1);
 
 	stacks->frames = g_hash_table_new_full(hash_frame, frames_are_equal, g_free, NULL);
 	stacks->stacks = g_hash_table_new_full(hash_stack, stacks_are_equal, g_free, NULL);
-	stacks->calls = g_hash_table_new_full(pair_hash, pair_equal, g_free,
-					      (GDestroyNotify)g_hash_table_unref);
+	stacks->expansions = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
+	stacks->calls = g_hash_table_new_full(pair_hash, pair_equal, free_call, NULL);
 	stacks->texts = g_string_chunk_new(4096);
 	return stacks;
 }
@@ -81,6 +101,7 @@ Stacks *stacks_new(void)
 void stacks_free(Stacks *stacks)
 {
 	g_hash_table_unref(stacks->calls);
+	g_hash_table_unref(stacks->expansions);
 	g_hash_table_unref(stacks->stacks);
 	g_hash_table_unref(stacks->frames);
 	g_string_chunk_free(stacks->texts);
@@ -96,10 +117,10 @@ static const char *base_name(const char *path)
 
 bool frame_is_in(const Frame *frame, const char *const *libraries)
 {
-	const char *name = frame->module ? base_name(frame->module) : NULL;
+	const char *name = frame->binary ? binary_name(frame->binary) : NULL;
 
 	for (; name && *libraries; libraries++) {
-		if (g_str_has_prefix(name, *libraries))
+		if (name_has_prefix(name, *libraries))
 			return true;
 	}
 	return false;
@@ -153,11 +174,8 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 	if (frame)
 		return frame;
 	frame = g_memdup2(wanted, sizeof *wanted);
-	if (frame->binary) {
-		g_autofree char *path = g_utf8_make_valid(binary_path(frame->binary), -1);
-
-		frame->module = g_string_chunk_insert_const(stacks->texts, path);
-	}
+	if (frame->binary)
+		frame->module = binary_path(frame->binary);
 	frame->is_system = frame->is_state || frame->runs_script || is_system_library(frame) ||
 			   standard_library_has(&frame->place);
 	if (frame->binary && !frame->is_system)
@@ -172,19 +190,9 @@ void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *
 	stacks_expand_running(stacks, binary, address, NULL, 0, frames);
 }
 
-void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
-			   uint64_t caller_address, GPtrArray *frames)
+static void add_places(Stacks *stacks, Binary *binary, uint64_t address, const CodePlace *places,
+		       size_t count, GPtrArray *frames)
 {
-	static const CodePlace nowhere;
-	const CodePlace *places = &nowhere;
-	size_t count = 1;
-
-	if (binary)
-		places = binary_code_at(binary, address, &count);
-	/* The system's libraries have many aliases, and which one was called is of no interest. */
-	if (places[count - 1].has_aliases &&
-	    !is_system_library(&(Frame){ .module = binary_recorded_path(binary) }))
-		places = icf_code_at(binary, address, caller, caller_address, &count);
 	for (size_t i = 0; i < count; i++) {
 		Frame frame = { .place = places[i], .binary = binary, .address = address };
 
@@ -192,9 +200,62 @@ void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Bin
 	}
 }
 
+static const struct expansion *get_expansion(Stacks *stacks, Binary *binary, uint64_t address)
+{
+	static const CodePlace nowhere;
+	struct expansion key = { .binary = binary, .address = address };
+	struct expansion *expansion = g_hash_table_lookup(stacks->expansions, &key);
+
+	if (expansion)
+		return expansion;
+
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	size_t count = 1;
+	const CodePlace *places = binary ? binary_code_at(binary, address, &count) : &nowhere;
+
+	/* The system's libraries have many aliases, and which one was called is of no interest. */
+	if (!places[count - 1].has_aliases || is_system_library(&(Frame){ .binary = binary }))
+		add_places(stacks, binary, address, places, count, frames);
+	key.count = frames->len;
+	expansion = g_malloc(sizeof key + key.count * sizeof *key.frames);
+	*expansion = key;
+	for (size_t i = 0; i < key.count; i++)
+		expansion->frames[i] = frames->pdata[i];
+	g_hash_table_add(stacks->expansions, expansion);
+	return expansion;
+}
+
+void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			   uint64_t caller_address, GPtrArray *frames)
+{
+	const struct expansion *expansion = get_expansion(stacks, binary, address);
+
+	for (size_t i = 0; i < expansion->count; i++)
+		g_ptr_array_add(frames, (void *)expansion->frames[i]);
+	if (expansion->count)
+		return;
+
+	size_t count;
+	const CodePlace *places = icf_code_at(binary, address, caller, caller_address, &count);
+
+	add_places(stacks, binary, address, places, count, frames);
+}
+
+static GHashTable *get_addresses(struct call *call)
+{
+	if (!call->addresses) {
+		call->addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+		set_get(uint64_t, call->addresses, &call->first_address);
+	}
+	return call->addresses;
+}
+
 GHashTable *stacks_call_addresses(const Stacks *stacks, const Frame *caller, const Frame *callee)
 {
-	return g_hash_table_lookup(stacks->calls, &(struct call){ caller, callee });
+	struct call *call = g_hash_table_lookup(
+		stacks->calls, &(struct call){ .caller = caller, .callee = callee });
+
+	return call ? get_addresses(call) : NULL;
 }
 
 void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
@@ -204,14 +265,12 @@ void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Bina
 
 	stacks_expand_running(stacks, binary, address, caller, caller_address, frames);
 
-	struct call call = { frames->pdata[first], first ? frames->pdata[first - 1] : NULL };
-	GHashTable *addresses = g_hash_table_lookup(stacks->calls, &call);
+	struct call key = { frames->pdata[first], first ? frames->pdata[first - 1] : NULL,
+			    .first_address = address };
+	struct call *call = set_get(struct call, stacks->calls, &key);
 
-	if (!addresses) {
-		addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-		g_hash_table_insert(stacks->calls, g_memdup2(&call, sizeof call), addresses);
-	}
-	set_get_sized(addresses, &address, sizeof address, sizeof address);
+	if (call->first_address != address)
+		set_get(uint64_t, get_addresses(call), &address);
 }
 
 void stacks_hide_runtime(Stacks *stacks, GPtrArray *frames)

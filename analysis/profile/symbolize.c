@@ -1,16 +1,15 @@
 #include "analysis/profile/symbolize.h"
 
+#include "analysis/symbols/names/name.h"
+
 static const char *const lttng_libraries[] = { "liblttng-ust.so", "liblttng-ust-common.so",
 					       "liblttng-ust-tracepoint.so", NULL };
 
 bool location_is_tracer(Location location)
 {
-	if (!location.binary)
-		return false;
+	const char *name = location.binary ? binary_name(location.binary) : "";
 
-	g_autofree char *name = g_path_get_basename(binary_path(location.binary));
-
-	return g_str_has_prefix(name, "liblttng-ust") || g_str_has_prefix(name, "libweft-");
+	return name_has_prefix(name, "liblttng-ust") || name_has_prefix(name, "libweft-");
 }
 
 static bool module_is_any(const Module *module, const char *const *prefixes)
@@ -18,7 +17,7 @@ static bool module_is_any(const Module *module, const char *const *prefixes)
 	const char *slash = module ? strrchr(module->path, '/') : NULL;
 
 	for (; slash && *prefixes; prefixes++) {
-		if (g_str_has_prefix(slash + 1, *prefixes))
+		if (name_has_prefix(slash + 1, *prefixes))
 			return true;
 	}
 	return false;
@@ -69,7 +68,7 @@ bool stack_is_lttngs(const Image *image, uint32_t id)
 
 static bool is_in_libc(Location location)
 {
-	return location.binary && g_str_has_suffix(binary_path(location.binary), "/libc.so.6");
+	return location.binary && strcmp(binary_name(location.binary), "libc.so.6") == 0;
 }
 
 /* Whether the stack beyond this frame may lack its nearest callers. */
@@ -108,16 +107,24 @@ bool symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray
 
 const Stack *symbolize_stack(Image *image, uint32_t id)
 {
-	const RawStack *raw = image_stack(image, id);
+	RawStack *raw = (RawStack *)image_stack(image, id);
 
 	if (!raw)
 		return stacks_label(image->profile->stacks, LABEL_NO_STACK);
+	if (raw->named)
+		return raw->named;
 
-	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(2 * raw->depth);
 	bool is_whole = symbolize_frames(image, raw, 0, frames);
 
 	stacks_hide_runtime(image->profile->stacks, frames);
-	return stacks_intern(image->profile->stacks, frames, !is_whole);
+
+	const Stack *stack = stacks_intern(image->profile->stacks, frames, !is_whole);
+
+	/* Until then, the modules and the generated code in it may yet be defined. */
+	if (image->has_ended)
+		raw->named = stack;
+	return stack;
 }
 
 /* The vDSO is the kernel's code for reading clocks, and is in no file. */

@@ -12,6 +12,7 @@ bool binary_load(Binary *binary)
 		return false;
 	if (!binary->files.symbols) {
 		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->locator);
+		debug_files_read_symbols(&binary->files, binary->elf, binary->found_at);
 		binary->debug_info = debug_info_new(
 			binary->files.dwarf, elf_file_code_start(binary->elf), binary->strings);
 		if (binary->debug_info)
@@ -28,7 +29,12 @@ const ElfSymbol *binary_symbol_at(Binary *binary, uint64_t address)
 
 const char *binary_path(const Binary *binary)
 {
-	return name_intern(binary->strings, binary->path);
+	return binary->valid_path;
+}
+
+const char *binary_name(const Binary *binary)
+{
+	return binary->name;
 }
 
 const char *binary_recorded_path(const Binary *binary)

@@ -18,6 +18,8 @@ struct Binary {
 	Locator *locator;
 	const char *path; /* As recorded. It need not be UTF-8. */
 	const char *build_id;
+	const char *valid_path;
+	const char *name; /* The last part of @valid_path. */
 
 	bool opened;
 	bool changed;

@@ -90,6 +90,9 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 	if (binary)
 		return binary;
 
+	const char *valid_path = name_intern(symbols->strings, path);
+	const char *slash = strrchr(valid_path, '/');
+
 	binary = g_new(Binary, 1);
 	*binary = (Binary){
 		.symbols = symbols,
@@ -97,6 +100,8 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 		.locator = symbols->locator,
 		.path = g_string_chunk_insert_const(symbols->strings, path),
 		.build_id = g_string_chunk_insert_const(symbols->strings, build_id),
+		.valid_path = valid_path,
+		.name = slash ? slash + 1 : valid_path,
 		.places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 		.is_wrapper = g_hash_table_new(NULL, NULL),
 		.lacks_frame_pointer = g_hash_table_new(NULL, NULL),

@@ -59,6 +59,10 @@ struct Dwarf *binary_dwarf(Binary *binary);
 /* Both return the recorded path: the first as valid UTF-8, and the second as the original bytes. */
 const char *binary_path(const Binary *binary);
 const char *binary_recorded_path(const Binary *binary);
+
+/* Returns the last part of binary_path(). */
+const char *binary_name(const Binary *binary);
+
 BinaryState binary_state(Binary *binary);
 
 /* Returns the address of the first loadable segment, which LTTng's state dump uses as the base. */

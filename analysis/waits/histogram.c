@@ -20,14 +20,10 @@ static struct bucket *find_bucket(GArray *buckets, uint64_t floor)
 {
 	unsigned low = 0;
 
-	for (unsigned high = buckets->len; low < high;) {
-		unsigned middle = (low + high) / 2;
-
-		if (g_array_index(buckets, struct bucket, middle).floor < floor)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	/* No branch depends on the values, because the CPU could not predict it. */
+	for (unsigned left = buckets->len; left; left /= 2)
+		low += (left - left / 2) *
+		       (g_array_index(buckets, struct bucket, low + left / 2).floor < floor);
 	if (low == buckets->len || g_array_index(buckets, struct bucket, low).floor != floor)
 		g_array_insert_vals(buckets, low, &(struct bucket){ .floor = floor }, 1);
 	return &g_array_index(buckets, struct bucket, low);

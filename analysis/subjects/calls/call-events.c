@@ -1,6 +1,6 @@
 /* Decodes the weft:call* events. */
 #include "analysis/subjects/calls/image-calls.h"
-#include "weft/call-block.h"
+#include "weft/block.h"
 
 /* A block, and the position of the next number in it. */
 struct numbers {
@@ -136,24 +136,6 @@ static void on_tallies(const Reading *reading)
 	}
 }
 
-static void apply_step(ImageCalls *calls, ThreadCalls *thread, uint64_t time,
-		       const struct call_step *step)
-{
-	if (step->kind == STEP_OVERHEAD) {
-		if (thread->open_count &&
-		    filter_has_moment(&calls->image->filter, thread->tid, time))
-			thread_calls_top(thread)->cost->overhead_ns += step->ns;
-		return;
-	}
-	thread_calls_advance(calls, thread, time, step->kind != STEP_JUMP);
-	if (step->kind == STEP_ENTER)
-		thread_calls_enter(calls, thread, step->path);
-	else if (step->kind == STEP_EXIT)
-		thread_calls_exit(calls, thread);
-	else
-		thread_calls_jump(calls, thread, step->path, step->depth);
-}
-
 /* If entries or exits are missing, the time in between is not attributed to any call. */
 static void begin_block(ImageCalls *calls, ThreadCalls *thread, uint64_t time, uint32_t path,
 			uint64_t depth)
@@ -173,9 +155,7 @@ static void on_block(const Reading *reading)
 {
 	ImageCalls *calls = image_calls(reading->image);
 	uint64_t path = event_number(reading->event, "path");
-	uint64_t time = reading->time;
 	struct numbers numbers;
-	struct call_step step;
 
 	if (!open_block(reading, &numbers))
 		return;
@@ -183,15 +163,10 @@ static void on_block(const Reading *reading)
 
 	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
 
-	begin_block(calls, thread, time, path % CALL_PATHS, event_number(reading->event, "depth"));
-	while (numbers.in < numbers.end) {
-		if (!call_step_get(&numbers.in, numbers.end, &step) || step.path >= CALL_PATHS) {
-			reading_reject(reading);
-			return;
-		}
-		time += step.kind == STEP_OVERHEAD ? 0 : step.ns;
-		apply_step(calls, thread, time, &step);
-	}
+	begin_block(calls, thread, reading->time, path % CALL_PATHS,
+		    event_number(reading->event, "depth"));
+	if (!thread_calls_follow(calls, thread, reading->time, numbers.in, numbers.end))
+		reading_reject(reading);
 }
 
 const NamedHandler call_handlers[] = {

@@ -89,6 +89,7 @@ void call_lengths_finish_image(ImageCalls *calls)
 			g_ptr_array_add(all->latencies, row);
 		}
 		latency_merge(&row->latency, &lengths->latency);
+		latency_clear(&lengths->latency);
 	}
 }
 

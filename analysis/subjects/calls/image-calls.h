@@ -103,6 +103,12 @@ static inline void thread_calls_advance(const ImageCalls *calls, ThreadCalls *th
 	thread->time = time;
 }
 
+/* call-steps.c */
+
+/* Applies the steps of a weft:call_block that began at @time. Returns false at a malformed one. */
+bool thread_calls_follow(ImageCalls *calls, ThreadCalls *thread, uint64_t time, const uint8_t *in,
+			 const uint8_t *end);
+
 /* call-lengths.c */
 
 /* Notes that @call has ended at the thread's current time. */

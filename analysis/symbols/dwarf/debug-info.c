@@ -1,6 +1,7 @@
 #include "analysis/symbols/dwarf/debug-info.h"
 
 #include "analysis/symbols/dwarf/die-names.h"
+#include "analysis/symbols/dwarf/line-header.h"
 #include "analysis/symbols/dwarf/line-table.h"
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/range-map.h"
@@ -19,7 +20,8 @@ struct DebugInfo {
 	GStringChunk *strings;
 	uint64_t code_start; /* The linker moves discarded code below this address. */
 	DieNames *names;
-	GHashTable *paths; /* A file name from libdw, as a pointer -> the complete path */
+	GHashTable *files; /* A Dwarf_CU -> its array of LineFile */
+	GHashTable *paths; /* One of those files -> its complete path */
 
 	GPtrArray *units;
 	GPtrArray *inner_scopes;
@@ -72,6 +74,7 @@ DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strin
 	info->strings = strings;
 	info->code_start = code_start;
 	info->names = die_names_new(strings);
+	info->files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	info->paths = g_hash_table_new(NULL, NULL);
 	info->units = g_ptr_array_new_with_free_func(scope_free);
 	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
@@ -80,7 +83,7 @@ DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strin
 
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
 		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
-		    die.addr && !split_file_may_block(&die))
+		    die.addr && (type != DW_UT_skeleton || !split_file_may_block(&die)))
 			add_scope(info, info->units, info->units_by_address, &die);
 	}
 	if (info->units->len == 0)
@@ -95,6 +98,7 @@ void debug_info_free(DebugInfo *info)
 	g_ptr_array_unref(info->inner_scopes);
 	g_ptr_array_unref(info->units);
 	g_hash_table_unref(info->paths);
+	g_hash_table_unref(info->files);
 	die_names_free(info->names);
 	g_free(info);
 }
@@ -166,7 +170,7 @@ static Scope *inlined_call_in(DebugInfo *info, Scope *caller, uint64_t address)
 
 static char *complete_path(const char *folder, const char *name)
 {
-	/* libdw has already prefixed some names with the unit's folder, even a relative one. */
+	/* The table has already put the unit's folder before some names, even a relative one. */
 	bool complete = !folder || name[0] == '/' ||
 			(g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
 	g_autofree char *path = g_build_filename(complete ? "" : folder, name, NULL);
@@ -179,18 +183,29 @@ static char *complete_path(const char *folder, const char *name)
 	return real_path ? real_path : g_canonicalize_filename(path, "/");
 }
 
-static const char *source_path(DebugInfo *info, Dwarf_Die *unit, const char *name)
+/* Returns NULL if the unit has no file of that number. */
+static const char *source_path(DebugInfo *info, Dwarf_Die *unit, uint64_t number)
 {
-	if (!name)
-		return NULL;
+	GArray *files = g_hash_table_lookup(info->files, unit->cu);
 
-	const char *known = g_hash_table_lookup(info->paths, name);
-	if (!known) {
-		g_autofree char *path = complete_path(die_string(unit, DW_AT_comp_dir), name);
-
-		known = name_intern(info->strings, path);
-		g_hash_table_insert(info->paths, (char *)name, (char *)known);
+	if (!files) {
+		files = line_header_files(unit);
+		g_hash_table_insert(info->files, unit->cu, files);
 	}
+
+	LineFile *file = number < files->len ? &g_array_index(files, LineFile, number) : NULL;
+	const char *known = g_hash_table_lookup(info->paths, file);
+
+	if (known || !file || !file->name)
+		return known;
+
+	g_autofree char *name = file->folder && file->name[0] != '/'
+					? g_strconcat(file->folder, "/", file->name, NULL)
+					: g_strdup(file->name);
+	g_autofree char *path = complete_path(die_string(unit, DW_AT_comp_dir), name);
+
+	known = name_intern(info->strings, path);
+	g_hash_table_insert(info->paths, file, (char *)known);
 	return known;
 }
 
@@ -199,13 +214,10 @@ const char *debug_info_file(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute value;
 	Dwarf_Word number;
-	Dwarf_Half version;
-	Dwarf_Files *files;
 	Dwarf_Die unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) != 0 ||
-	    dwarf_cu_info(value.cu, &version, NULL, &unit, NULL, NULL, NULL, NULL) != 0 ||
-	    (number == 0 && version < 5))
+	    dwarf_cu_info(value.cu, NULL, NULL, &unit, NULL, NULL, NULL, NULL) != 0)
 		return NULL;
 
 	/* A split unit uses its skeleton's file numbers. The .dwo file's table is for types. */
@@ -213,9 +225,7 @@ const char *debug_info_file(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
 
 	if (skeleton)
 		unit = skeleton->die;
-	if (dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-		return NULL;
-	return source_path(info, &unit, dwarf_filesrc(files, number, NULL, NULL));
+	return source_path(info, &unit, number);
 }
 
 /*
@@ -235,7 +245,6 @@ static bool is_rejoined_part(Scope *call, Scope *caller)
 static CodePlace line_at(DebugInfo *info, Scope *unit, Dwarf_Die *function, uint64_t address)
 {
 	CodePlace place = { 0 };
-	Dwarf_Files *files;
 
 	if (!unit->lines)
 		unit->lines = line_table_new(&unit->die, info->code_start);
@@ -243,9 +252,8 @@ static CodePlace line_at(DebugInfo *info, Scope *unit, Dwarf_Die *function, uint
 	const LineRow *row = line_table_find(unit->lines, address,
 					     function ? die_number(function, DW_AT_decl_line) : 0);
 
-	if (row && dwarf_getsrcfiles(&unit->die, &files, NULL) == 0) {
-		place.file =
-			source_path(info, &unit->die, dwarf_filesrc(files, row->file, NULL, NULL));
+	if (row) {
+		place.file = source_path(info, &unit->die, row->file);
 		place.line = place.file ? row->line : 0;
 	}
 	return place;

@@ -2,13 +2,11 @@
 
 #include "analysis/for-each.h"
 #include "analysis/symbols/dwarf/die.h"
-#include "analysis/symbols/elf/cursor.h"
+#include "analysis/symbols/dwarf/line-header.h"
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/range-map.h"
 
 #include <string.h>
-
-#define MD5_SIZE 16
 
 typedef struct Sequence {
 	uint64_t start;
@@ -28,52 +26,12 @@ struct LineTable {
 typedef struct {
 	LineTable *table;
 	uint64_t code_start;
-	struct cursor code;
-	struct cursor tables; /* The header's lists of folders and files. */
-	unsigned version;
-	uint8_t instruction_size;
-	int8_t line_base;
-	uint8_t line_range;
-	uint8_t opcode_base;
-	const uint8_t *operand_counts;
+	LineHeader header;
 	LineRow row;
 	unsigned first_row;
 } Decoder;
 
 static const LineRow initial_row = { .file = 1, .line = 1 };
-
-static bool read_header(Decoder *decoder, Dwarf_Die *unit)
-{
-	Elf_Data *section =
-		elf_file_debug_section(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), ".debug_line");
-	struct cursor *code = &decoder->code;
-
-	if (!section || !dwarf_hasattr(unit, DW_AT_stmt_list))
-		return false;
-	code->at = section->d_buf;
-	code->end = code->at + section->d_size;
-	cursor_take(code, die_number(unit, DW_AT_stmt_list));
-	cursor_enter_unit(code);
-
-	unsigned version = decoder->version = cursor_fixed(code, 2);
-
-	/* Skip the sizes of an address and of a segment selector. */
-	cursor_take(code, version >= 5 ? 2 : 0);
-
-	uint64_t length = cursor_fixed(code, code->offset_size);
-	struct cursor header = *code;
-
-	cursor_take(code, length);
-	decoder->instruction_size = cursor_byte(&header);
-	/* Skip the number of operations in an instruction, and the default of is_stmt. */
-	cursor_take(&header, version >= 4 ? 2 : 1);
-	decoder->line_base = (int8_t)cursor_byte(&header);
-	decoder->line_range = cursor_byte(&header);
-	decoder->opcode_base = cursor_byte(&header);
-	decoder->operand_counts = cursor_take(&header, decoder->opcode_base - 1);
-	decoder->tables = header;
-	return version >= 2 && version <= 5 && decoder->line_range && decoder->operand_counts;
-}
 
 static void end_sequence(Decoder *decoder)
 {
@@ -94,9 +52,10 @@ static void end_sequence(Decoder *decoder)
 
 static void run_extended(Decoder *decoder)
 {
-	uint64_t length = cursor_number(&decoder->code);
-	struct cursor operands = decoder->code;
-	uint8_t opcode = cursor_take(&decoder->code, length) && length ? cursor_byte(&operands) : 0;
+	uint64_t length = cursor_number(&decoder->header.code);
+	struct cursor operands = decoder->header.code;
+	uint8_t opcode =
+		cursor_take(&decoder->header.code, length) && length ? cursor_byte(&operands) : 0;
 
 	if (opcode == DW_LNE_end_sequence)
 		end_sequence(decoder);
@@ -106,19 +65,19 @@ static void run_extended(Decoder *decoder)
 
 static uint64_t advance_of(const Decoder *decoder, uint8_t opcode)
 {
-	return (uint64_t)((opcode - decoder->opcode_base) / decoder->line_range) *
-	       decoder->instruction_size;
+	return (uint64_t)((opcode - decoder->header.opcode_base) / decoder->header.line_range) *
+	       decoder->header.instruction_size;
 }
 
 static void run(Decoder *decoder, uint8_t opcode)
 {
-	struct cursor *code = &decoder->code;
+	struct cursor *code = &decoder->header.code;
 	LineRow *row = &decoder->row;
 
-	if (opcode >= decoder->opcode_base) {
+	if (opcode >= decoder->header.opcode_base) {
 		row->address += advance_of(decoder, opcode);
-		row->line +=
-			decoder->line_base + (opcode - decoder->opcode_base) % decoder->line_range;
+		row->line += decoder->header.line_base +
+			     (opcode - decoder->header.opcode_base) % decoder->header.line_range;
 		opcode = DW_LNS_copy;
 	}
 	switch (opcode) {
@@ -129,7 +88,7 @@ static void run(Decoder *decoder, uint8_t opcode)
 		g_array_append_val(decoder->table->rows, *row);
 		break;
 	case DW_LNS_advance_pc:
-		row->address += cursor_number(code) * decoder->instruction_size;
+		row->address += cursor_number(code) * decoder->header.instruction_size;
 		break;
 	case DW_LNS_advance_line:
 		row->line += cursor_signed_number(code);
@@ -144,7 +103,7 @@ static void run(Decoder *decoder, uint8_t opcode)
 		row->address += cursor_fixed(code, 2);
 		break;
 	default:
-		for (unsigned i = 0; i < decoder->operand_counts[opcode - 1]; i++)
+		for (unsigned i = 0; i < decoder->header.operand_counts[opcode - 1]; i++)
 			cursor_number(code);
 	}
 }
@@ -172,10 +131,10 @@ LineTable *line_table_new(Dwarf_Die *unit, uint64_t code_start)
 	table->rows = g_array_new(false, false, sizeof(LineRow));
 	table->sequences = g_array_new(false, false, sizeof(Sequence));
 	table->by_address = range_map_new();
-	if (!read_header(&decoder, unit))
+	if (!line_header_read(&decoder.header, unit))
 		return table;
-	while (decoder.code.at && decoder.code.at < decoder.code.end)
-		run(&decoder, cursor_byte(&decoder.code));
+	while (decoder.header.code.at && decoder.header.code.at < decoder.header.code.end)
+		run(&decoder, cursor_byte(&decoder.header.code));
 	index_sequences(table);
 	return table;
 }
@@ -237,62 +196,6 @@ bool line_table_is_shared_at(LineTable *table, uint64_t address)
 	return sequence && sequence->next_folded;
 }
 
-static void skip_value(struct cursor *cursor, uint64_t form)
-{
-	switch (form) {
-	case DW_FORM_string:
-		while (cursor_byte(cursor))
-			continue;
-		break;
-	case DW_FORM_line_strp:
-	case DW_FORM_strp:
-		cursor_take(cursor, cursor->offset_size);
-		break;
-	case DW_FORM_udata:
-		cursor_number(cursor);
-		break;
-	case DW_FORM_data1:
-		cursor_take(cursor, 1);
-		break;
-	case DW_FORM_data2:
-		cursor_take(cursor, 2);
-		break;
-	case DW_FORM_data16:
-		cursor_take(cursor, MD5_SIZE);
-		break;
-	default:
-		cursor->at = NULL;
-	}
-}
-
-/*
- * Reads a table of folders or of files, which has the formats of its columns and then its rows.
- * Adds each row's MD5 sum, or NULL, to @sums.
- */
-static void read_entry_table(struct cursor *cursor, GPtrArray *sums)
-{
-	unsigned columns = cursor_byte(cursor);
-	const struct cursor formats = *cursor;
-
-	for (unsigned i = 0; i < 2 * columns; i++)
-		cursor_number(cursor);
-	for (uint64_t rows = cursor_number(cursor); rows && columns && cursor->at; rows--) {
-		struct cursor format = formats;
-		const uint8_t *sum = NULL;
-
-		for (unsigned i = 0; i < columns; i++) {
-			uint64_t content = cursor_number(&format);
-			uint64_t form = cursor_number(&format);
-
-			if (content == DW_LNCT_MD5 && form == DW_FORM_data16)
-				sum = cursor_take(cursor, MD5_SIZE);
-			else
-				skip_value(cursor, form);
-		}
-		g_ptr_array_add(sums, (void *)sum);
-	}
-}
-
 static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
 {
 	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, die, NULL);) {
@@ -306,28 +209,20 @@ GPtrArray *line_table_checksums(Dwarf *dwarf, uint64_t address, const char *path
 {
 	static const uint8_t no_sum[MD5_SIZE];
 	GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) sums = g_ptr_array_new();
 	g_autofree char *wanted = g_path_get_basename(path);
-	Decoder decoder = { 0 };
-	Dwarf_Files *files;
 	Dwarf_Die unit;
 
-	if (!dwarf || !find_unit(dwarf, address, &unit) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL) != 0 || !read_header(&decoder, &unit) ||
-	    decoder.version != 5)
+	if (!dwarf || !find_unit(dwarf, address, &unit))
 		return found;
 
-	/* The table of folders comes before the table of files. */
-	read_entry_table(&decoder.tables, sums);
-	g_ptr_array_set_size(sums, 0);
-	read_entry_table(&decoder.tables, sums);
-	for (unsigned i = 0; i < sums->len; i++) {
-		const char *name = dwarf_filesrc(files, i, NULL, NULL);
-		g_autofree char *base = name ? g_path_get_basename(name) : NULL;
-		const uint8_t *sum = sums->pdata[i];
+	g_autoptr(GArray) files = line_header_files(&unit);
 
-		if (sum && memcmp(sum, no_sum, MD5_SIZE) != 0 && g_strcmp0(base, wanted) == 0)
-			g_ptr_array_add(found, elf_file_format_id(sum, MD5_SIZE));
+	for_each_element(const LineFile *, file, files) {
+		g_autofree char *base = file->name ? g_path_get_basename(file->name) : NULL;
+
+		if (file->md5 && memcmp(file->md5, no_sum, MD5_SIZE) != 0 &&
+		    g_strcmp0(base, wanted) == 0)
+			g_ptr_array_add(found, elf_file_format_id(file->md5, MD5_SIZE));
 	}
 	return found;
 }

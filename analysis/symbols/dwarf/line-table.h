@@ -5,7 +5,7 @@
  * A table is a list of sequences, each for one contiguous range of code. Sequences can overlap: the
  * linker moves those of discarded code to address zero, and gives those of folded functions the
  * same addresses. libdw sorts the rows of all sequences into one list, after which they cannot be
- * told apart. So this module decodes the table itself, and takes only the files' names from libdw.
+ * told apart. So this module decodes the table itself.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ typedef struct LineTable LineTable;
 
 typedef struct {
 	uint64_t address;
-	unsigned file; /* An index for dwarf_filesrc(). */
+	unsigned file; /* An index into line_header_files(). */
 	unsigned line;
 } LineRow;
 

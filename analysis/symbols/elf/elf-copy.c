@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -15,6 +16,7 @@
 #define ALWAYS_PLAUSIBLE_BYTES (64 << 20)
 
 #define ALIGNMENT 8
+#define BUFFER_SIZE (128 << 10)
 
 struct ElfCopy {
 	Elf *source;
@@ -89,14 +91,14 @@ void elf_copy_add(ElfCopy *copy, const char *name, const void *bytes, size_t siz
 }
 
 /*
- * Returns NULL unless @section is compressed with zstd. The header is read by hand, because an
- * older libelf refuses a kind of compression that it does not know.
+ * Returns the compressed bytes, or NULL unless @section is compressed with zlib or zstd. The header
+ * is read by hand, because an older libelf refuses a kind of compression that it does not know.
  */
-static Elf_Data *zstd_data(Elf_Scn *section, Elf64_Chdr *compression)
+static Elf_Data *compressed_data(Elf_Scn *section, Elf64_Chdr *compression)
 {
-	GElf_Shdr header;
+	const Elf64_Shdr *header = elf64_getshdr(section);
 
-	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
+	if (!header || !(header->sh_flags & SHF_COMPRESSED))
 		return NULL;
 
 	Elf_Data *data = elf_rawdata(section, NULL);
@@ -104,20 +106,58 @@ static Elf_Data *zstd_data(Elf_Scn *section, Elf64_Chdr *compression)
 	if (!data || !data->d_buf || data->d_size < sizeof *compression)
 		return NULL;
 	memcpy(compression, data->d_buf, sizeof *compression);
-	return compression->ch_type == ELFCOMPRESS_ZSTD ? data : NULL;
+	return compression->ch_type == ELFCOMPRESS_ZLIB || compression->ch_type == ELFCOMPRESS_ZSTD
+		       ? data
+		       : NULL;
 }
 
-static void add_from_zstd(ElfCopy *copy, const char *name, const Elf_Data *data, uint64_t size)
+/* These two write a section's @size bytes at @offset. They return false if it is damaged. */
+static bool write_from_zlib(ElfCopy *copy, uint64_t offset, uint64_t size, const char *in,
+			    size_t in_size)
 {
-	bool is_plausible =
-		size <= MAX(data->d_size * COMPRESSION_RATIO_MAX, ALWAYS_PLAUSIBLE_BYTES);
-	g_autofree char *bytes = is_plausible ? g_try_malloc(size + 1) : NULL;
+	g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+	z_stream stream = { .next_in = (Bytef *)in };
+	int status = inflateInit(&stream);
 
-	if (bytes && ZSTD_decompress(bytes, size, (char *)data->d_buf + sizeof(Elf64_Chdr),
-				     data->d_size - sizeof(Elf64_Chdr)) == size)
-		elf_copy_add(copy, name, bytes, size);
-	else
+	while (status == Z_OK && stream.total_out <= size && copy->fd >= 0) {
+		uint64_t done = stream.total_out;
+
+		stream.avail_in = MIN(in_size - stream.total_in, UINT_MAX);
+		stream.next_out = (Bytef *)buffer;
+		stream.avail_out = BUFFER_SIZE;
+		status = inflate(&stream, Z_NO_FLUSH);
+		write_at(copy, offset + done, buffer, stream.total_out - done);
+	}
+	inflateEnd(&stream);
+	return status == Z_STREAM_END && stream.total_out == size;
+}
+
+static bool write_from_zstd(ElfCopy *copy, uint64_t offset, uint64_t size, const char *in,
+			    size_t in_size)
+{
+	g_autofree char *bytes = g_try_malloc(size + 1);
+
+	if (!bytes || ZSTD_decompress(bytes, size, in, in_size) != size)
+		return false;
+	write_at(copy, offset, bytes, size);
+	return true;
+}
+
+static void add_compressed(ElfCopy *copy, const char *name, const Elf_Data *data,
+			   const Elf64_Chdr *compression)
+{
+	const char *in = (const char *)data->d_buf + sizeof *compression;
+	size_t in_size = data->d_size - sizeof *compression;
+	uint64_t size = compression->ch_size;
+	uint64_t offset = copy->size;
+
+	if (size > MAX(in_size * COMPRESSION_RATIO_MAX, ALWAYS_PLAUSIBLE_BYTES) ||
+	    !(compression->ch_type == ELFCOMPRESS_ZLIB
+		      ? write_from_zlib(copy, offset, size, in, in_size)
+		      : write_from_zstd(copy, offset, size, in, in_size)))
 		mark_failed(copy);
+	else
+		elf_copy_add(copy, name, NULL, size);
 }
 
 void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name))
@@ -132,10 +172,10 @@ void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name))
 		    (header.sh_flags & SHF_GROUP))
 			continue;
 
-		Elf_Data *data = zstd_data(section, &compression);
+		Elf_Data *data = compressed_data(section, &compression);
 
 		if (data)
-			add_from_zstd(copy, name, data, compression.ch_size);
+			add_compressed(copy, name, data, &compression);
 		else if ((data = elf_file_section_data(section)))
 			elf_copy_add(copy, name, data->d_buf, data->d_size);
 	}
@@ -165,29 +205,23 @@ int elf_copy_finish(ElfCopy *copy)
 	return fd;
 }
 
-bool elf_copy_has_zstd(Elf *elf)
+static bool has_compression(Elf *elf, unsigned type)
 {
 	Elf64_Chdr compression;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (zstd_data(section, &compression))
+		if (compressed_data(section, &compression) && compression.ch_type == type)
 			return true;
 	}
 	return false;
 }
 
-static bool is_for_libdw(const char *name)
+bool elf_copy_has_zstd(Elf *elf)
 {
-	return g_str_has_prefix(name, ".debug_") || g_str_equal(name, ".gnu_debugaltlink");
+	return has_compression(elf, ELFCOMPRESS_ZSTD);
 }
 
-Elf *elf_copy_without_zstd(Elf *elf)
+bool elf_copy_is_compressed(Elf *elf)
 {
-	if (!elf || !elf_copy_has_zstd(elf))
-		return elf ? elf_file_ref(elf) : NULL;
-
-	ElfCopy *copy = elf_copy_new(elf);
-
-	elf_copy_add_sections(copy, is_for_libdw);
-	return elf_file_take_fd(elf_copy_finish(copy));
+	return has_compression(elf, ELFCOMPRESS_ZLIB) || elf_copy_has_zstd(elf);
 }

@@ -23,10 +23,6 @@ void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name));
 /* Frees @copy. Returns a descriptor of the file, or -1 if any step has failed. */
 int elf_copy_finish(ElfCopy *copy);
 
+/* These say whether any section is compressed in a way that a copy undoes, and with zstd. */
+bool elf_copy_is_compressed(Elf *elf);
 bool elf_copy_has_zstd(Elf *elf);
-
-/*
- * Returns a new reference to @elf or, if it uses zstd, a plain copy of its debug sections. Returns
- * NULL if @elf is NULL or the copy fails.
- */
-Elf *elf_copy_without_zstd(Elf *elf);

@@ -2,38 +2,24 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <linux/fs.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
+
+#include "analysis/symbols/files/cache.h"
 
 #define ID_SIZE_MIN 8
 #define ID_SIZE_MAX 64
 #define NOTES_MAX 64
 
-/* A copy must leave room on the disk for the trace: this much, or 16 times its size if less. */
-#define FREE_BYTES_MIN (INT64_C(256) << 20)
-
-struct cached_file {
-	char *path;
-	struct stat status;
-};
-
 char *binary_cache_folder(uid_t user)
 {
-	const char *chosen = g_getenv("WEFT_CACHE");
-	g_autofree char *cache =
-		chosen ? g_strdup(chosen) : g_build_filename(g_get_user_cache_dir(), "weft", NULL);
+	g_autofree char *name =
+		user == geteuid() ? g_strdup("binaries") : g_strdup_printf("users/%u", user);
 
-	if (!*cache)
-		return NULL;
-	return user == geteuid() ? g_build_filename(cache, "binaries", NULL)
-				 : g_strdup_printf("%s/users/%u", cache, user);
+	return cache_path(name);
 }
 
 static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
@@ -128,27 +114,6 @@ static bool touch_if_cached(const char *path, const char *build_id, const struct
 	return is_good;
 }
 
-static bool has_room(int file, off_t size)
-{
-	struct statvfs disk;
-
-	return fstatvfs(file, &disk) != 0 || !disk.f_blocks ||
-	       disk.f_bavail * disk.f_frsize > (uint64_t)(size + MIN(FREE_BYTES_MIN, 16 * size));
-}
-
-static bool copy_bytes(int from, int to, off_t size)
-{
-	off_t copied = 0;
-
-	if (ioctl(to, FICLONE, from) == 0)
-		return true;
-	if (!has_room(to, size))
-		return false;
-	while (copied < size && sendfile(to, from, &copied, size - copied) > 0)
-		continue;
-	return copied == size;
-}
-
 static bool is_unchanged(int file, const struct stat *before)
 {
 	struct stat now;
@@ -168,7 +133,7 @@ static bool write_copy(int file, const struct stat *status, const char *build_id
 	if (cached < 0)
 		return false;
 
-	bool copied = copy_bytes(file, cached, status->st_size) && is_unchanged(file, status) &&
+	bool copied = cache_copy(file, cached, status->st_size) && is_unchanged(file, status) &&
 		      has_id(cached, build_id) && copy_times(cached, status) &&
 		      fchmod(cached, 0644) == 0;
 
@@ -176,46 +141,10 @@ static bool write_copy(int file, const struct stat *status, const char *build_id
 	return copied;
 }
 
-static void clear_entry(void *entry)
-{
-	g_free(((struct cached_file *)entry)->path);
-}
-
 /* The ctime of a copy is updated each time that its binary is recorded. */
-static int compare_newest_first(const void *first, const void *second)
-{
-	struct timespec a = ((const struct cached_file *)first)->status.st_ctim;
-	struct timespec b = ((const struct cached_file *)second)->status.st_ctim;
-
-	if (a.tv_sec != b.tv_sec)
-		return a.tv_sec < b.tv_sec ? 1 : -1;
-	return (a.tv_nsec < b.tv_nsec) - (a.tv_nsec > b.tv_nsec);
-}
-
 static void prune(const char *folder)
 {
-	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct cached_file));
-	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-	int64_t bytes = 0;
-
-	g_array_set_clear_func(files, clear_entry);
-	for (const char *name; entries && (name = g_dir_read_name(entries));) {
-		struct cached_file file = { .path = g_build_filename(folder, name, NULL) };
-
-		if (g_regex_match_simple("^[0-9a-f]{16,}(\\.[0-9]+)?$", name, 0, 0) &&
-		    lstat(file.path, &file.status) == 0)
-			g_array_append_val(files, file);
-		else
-			clear_entry(&file);
-	}
-	g_array_sort(files, compare_newest_first);
-	for (unsigned i = 0; i < files->len; i++) {
-		const struct cached_file *file = &g_array_index(files, struct cached_file, i);
-
-		bytes += file->status.st_size;
-		if (i >= BINARY_CACHE_FILES_MAX || bytes > BINARY_CACHE_BYTES_MAX)
-			unlink(file->path);
-	}
+	cache_prune(folder, BINARY_CACHE_FILES_MAX, BINARY_CACHE_BYTES_MAX);
 }
 
 void binary_cache_add(const char *folder, const char *build_id, int file)

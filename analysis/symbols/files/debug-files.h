@@ -2,9 +2,8 @@
  * Loads a binary's symbol table and DWARF, from the binary itself or from the files that it refers
  * to.
  *
- * If the locator does not find a separate debug file, libdwfl looks for it through .gnu_debuglink
- * and debuginfod. libdwfl keeps a descriptor for each file that it finds, so its session is ended
- * at once and only the mappings are kept.
+ * libdwfl reads the symbol table, because it also finds those in .gnu_debugdata and in the dynamic
+ * segment. It keeps a descriptor for each file, so its session is ended at once.
  */
 #pragma once
 
@@ -13,12 +12,14 @@
 #include "analysis/symbols/files/locator.h"
 
 typedef struct {
-	SymbolTable *symbols; /* It may be empty, but is never NULL. */
+	SymbolTable *symbols; /* NULL until debug_files_read_symbols(). It may be empty. */
 	Dwarf *dwarf;         /* NULL if there is none. */
 	Dwarf *shared;        /* The DWARF that dwz moved out of @dwarf, or NULL. */
 	GPtrArray *packages;  /* The .dwp packages whose strings the split units use, or NULL. */
 	DebugPaths paths;
 } DebugFiles;
 
+/* Finds and opens the files, which is quick. */
 void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Locator *locator);
+void debug_files_read_symbols(DebugFiles *files, Elf *elf, const char *path);
 void debug_files_deinit(DebugFiles *files);

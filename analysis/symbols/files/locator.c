@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
 
 struct Locator {

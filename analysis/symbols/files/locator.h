@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
 typedef struct Locator Locator;
 
 typedef enum {

@@ -31,9 +31,13 @@ static const char fillers[] = " try timed timeout for until read reader write wr
 /* Each word in @words has a space on both sides. */
 static bool is_among(const char *words, const char *word)
 {
-	g_autofree char *key = g_strconcat(" ", word, " ", NULL);
+	size_t length = strlen(word);
 
-	return strstr(words, key) != NULL;
+	for (const char *at = words; (at = strstr(at + 1, word));) {
+		if (at[-1] == ' ' && at[length] == ' ')
+			return true;
+	}
+	return false;
 }
 
 static unsigned actions_of(const char *word)

@@ -35,3 +35,13 @@ const char *name_last_part(const char *name, const char **scope);
  * caller frees it.
  */
 char *name_bare(const char *name);
+
+/* This is for code that runs for every frame. g_str_has_prefix() measures both strings first. */
+static inline bool name_has_prefix(const char *name, const char *prefix)
+{
+	while (*prefix && *name == *prefix) {
+		name++;
+		prefix++;
+	}
+	return !*prefix;
+}
