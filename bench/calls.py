@@ -8,13 +8,15 @@ from pathlib import Path
 
 from commands import Failure, output, workload
 from compare import TURNS, Comparison, Figures, Row, Variant, figure, ratio
-from tracers import BARE, TRACE, Run, Tracer, dropin, in_turns, tracing, whole_report
+from tracers import BARE, RECORD, TRACE, Run, Tracer, dropin, in_turns, tracing, whole_report
 
 LOOP_CALLS = 500_000  # In one turn.
+SORTED_INTEGERS = 5_000_000
 
 Counts = dict[str, int]  # The number of calls, by function.
 
 UFTRACE = Tracer(("uftrace", "record", "--no-libcall", "--no-event", "-d", TRACE))
+COUNTER_HOOKS = Tracer(("env", "LD_PRELOAD=" + workload("counter-hooks.so")))
 MODES = "profile", "tick", "trace"
 
 # About 5 M calls inside the interpreter, and the same each time: sort() would pick random pivots.
@@ -31,7 +33,8 @@ JSON.parse(JSON.stringify(table)).key7.square + fibonacci(19) + words.join("").l
 
 
 def record(mode: str, *flags: str) -> Tracer:
-    """Records only the calls, because uftrace has only those."""
+    """Records only the calls, because uftrace has only those, and times them all, as it does."""
+    flags += ("--time-all",) if mode == "profile" else ()
     return Tracer(("weft", "record", f"--calls={mode}", *flags, "--heap=off", "-o", TRACE, "--"),
                   has_report=True)
 
@@ -41,6 +44,8 @@ def loop(tracer: Tracer, program: str = "call-loop") -> Variant:
         calls = TURNS * LOOP_CALLS
         if tracer.has_report and (run.report["calls"] or {"calls": 0})["calls"] < calls:
             raise Failure("the trace lacks calls")
+        if "--time-all" in tracer.prefix and run.report["calls"]["untimed_calls"]:
+            raise Failure("some calls were not timed")
         if tracer.prefix[:1] == ("uftrace",) and run.trace_kb * 1000 < calls:
             raise Failure("uftrace's trace lacks calls")
 
@@ -50,12 +55,15 @@ def loop(tracer: Tracer, program: str = "call-loop") -> Variant:
 def call() -> Comparison:
     """One call of a tiny instrumented function"""
     return Comparison(
-        {"empty hooks": loop(BARE), "uftrace": loop(UFTRACE),
-         **{mode: loop(record(mode)) for mode in MODES},
+        {"empty hooks": loop(BARE), "counter hooks": loop(COUNTER_HOOKS),
+         "uftrace": loop(UFTRACE), **{mode: loop(record(mode)) for mode in MODES},
+         "counted only": loop(RECORD),
          "drop-in idle": loop(dropin("cyg-profile")),
          "drop-in weft:*": loop(dropin("cyg-profile", "weft:*"))},
         [ratio("trace", "uftrace", "ns", at_most=0.3),
+         ratio("trace", "counter hooks", "ns", at_most=1.3),
          ratio("profile", "uftrace", "ns", at_most=0.25),
+         ratio("counted only", "empty hooks", "ns"),
          ratio("tick", "empty hooks", "ns", at_most=1.3),
          ratio("drop-in idle", "empty hooks", "ns"),
          ratio("drop-in weft:*", "uftrace", "ns")],
@@ -75,6 +83,26 @@ def patched_call() -> Comparison:
          ratio("profile", "uftrace -P", "ns", at_most=0.4),
          ratio("tick", "uftrace -P", "ns"),
          ratio("another function", "bare", "ns")],
+    )
+
+
+def sort_under(tracer: Tracer) -> Figures:
+    with tracing(tracer) as run:
+        figures = {"ms": float(output(*run.prefix, workload("sort-integers"),
+                                      str(SORTED_INTEGERS)))}
+    if tracer.has_report:
+        first = run.report["calls"]["functions"][:3]
+        figures["operators in the first three"] = sum("::operator" in row["function"]
+                                                      for row in first)
+    return figures
+
+
+def std_sort() -> Comparison:
+    """std::sort of 5 M integers at -O2 -finstrument-functions"""
+    return Comparison(
+        {"empty hooks": partial(sort_under, BARE), "weft record": partial(sort_under, RECORD)},
+        [ratio("weft record", "empty hooks", "ms", at_most=2),
+         figure("weft record", "operators in the first three", at_most=0, every_run=True)],
     )
 
 
@@ -145,4 +173,4 @@ def long_call_trace() -> Comparison:
     )
 
 
-BENCHMARKS = [call, patched_call, duktape, long_call_trace]
+BENCHMARKS = [call, patched_call, std_sort, duktape, long_call_trace]

@@ -114,6 +114,7 @@ static void print(const Listing *listing, const struct request *request)
 		listing_print(listing, &style, stdout);
 	/* Flush the listing, so that any warning comes after it and is seen. */
 	fflush(stdout);
+	input_warn_of_omissions(listing->profile, listing->costs->metric);
 }
 
 /* If the source is missing or has changed, the costs are still shown by line and function. */

@@ -104,6 +104,7 @@ static void export_stacks(const Input *input, Format format, const char *metric_
 	if (!count && !input_has_metric(profile, chosen, error))
 		return;
 	input_warn_of_losses(profile);
+	input_warn_of_omissions(profile, count ? &call_time_metric : chosen);
 	input_warn_if_empty(profile);
 	/* The folded format cannot mark a value as an estimate. */
 	if (format == FORMAT_FOLDED && metric_coverage(profile, chosen) == COVERAGE_SAMPLED)

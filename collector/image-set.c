@@ -98,6 +98,7 @@ struct image *image_set_add(const struct new_image *new_image)
 		jit_names_new(drain, image->monitored, new_image->pid, new_image->identity.pid);
 	blocking_drain_use_wakers(drain, waker_table_get());
 	drain_emit_patches(drain, patch_notes_take);
+	drain_emit_call_patterns(drain, patch_notes_call_patterns());
 	if (patch_notes_has_call_limits())
 		drain_watch_long_calls(drain, (struct call_watcher){ patch_notes_call_limit,
 								     triggers_note_long_call });

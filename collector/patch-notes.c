@@ -18,6 +18,7 @@ typedef struct {
 static struct {
 	GMutex lock;
 	GArray *patterns;
+	GArray *call_patterns;
 	GArray *watch_limits_ns;
 	GHashTable *call_limits; /* "ADDRESS PATH" -> the limit in ns */
 	/* Each plan so far -> for each of its notes, a bit for each outcome that it has had. */
@@ -36,6 +37,7 @@ _Static_assert(PATCH_OUTCOME_COUNT <= 32, "a uint32_t has a bit for each");
 void patch_notes_init(char **options)
 {
 	state.patterns = g_array_new(false, false, sizeof(Pattern));
+	state.call_patterns = g_array_new(true, false, sizeof(struct call_pattern));
 	state.watch_limits_ns = g_array_new(false, false, sizeof(uint64_t));
 	state.call_limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	state.outcomes = g_hash_table_new(NULL, NULL);
@@ -43,6 +45,10 @@ void patch_notes_init(char **options)
 	for (unsigned i = 0; options && options[i]; i++) {
 		const char *text = planner_pattern(options[i]);
 
+		if (planner_is_filter(options[i]))
+			g_array_append_val(
+				state.call_patterns,
+				((struct call_pattern){ strchr(options[i], '=') + 1, !text }));
 		if (!text)
 			continue;
 
@@ -137,7 +143,7 @@ static void announce(const ModulePlan *plan, const unsigned *counts)
 		g_string_append_printf(text, "; %u %s inlined copies, which are not traced",
 				       inlined, inlined == 1 ? "has" : "have");
 	if (counts[PATCH_UNREADABLE])
-		notice_print("cannot read %s, so none of its functions is traced", name);
+		notice_print("cannot read %s, so no pattern matches its functions", name);
 	else if (skipped || inlined)
 		notice_print("%s ('weft report patches' lists them)", text->str);
 }
@@ -158,7 +164,7 @@ void patch_notes_add_outcomes(const ModulePlan *plan, GHashTable *failures)
 	unsigned counts[PATCH_OUTCOME_COUNT] = { 0 }, entry = 0;
 	struct patch_note note = { plan->path, "", "", 0, PATCH_TRACED, PATCH_UNREADABLE };
 
-	if (!plan->notes && state.patterns->len)
+	if (!plan->notes && (state.patterns->len || state.call_patterns->len))
 		add_note(&note, outcomes, counts);
 	for (size_t i = 0; i < count_notes(plan); i++) {
 		read_note(plan, i, &note);
@@ -190,6 +196,11 @@ const struct patch_note *patch_notes_take(void)
 	LOCK_STATE();
 
 	return state.taken < state.notes->len ? state.notes->pdata[state.taken++] : NULL;
+}
+
+const struct call_pattern *patch_notes_call_patterns(void)
+{
+	return (const struct call_pattern *)state.call_patterns->data;
 }
 
 void patch_notes_repeat(void)

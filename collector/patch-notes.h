@@ -25,6 +25,9 @@ void patch_notes_end_connection(void);
 /* A callback for drain_emit_patches(). It returns each note once. */
 const struct patch_note *patch_notes_take(void);
 
+/* Returns the patterns of --include and --exclude, for drain_emit_call_patterns(). */
+const struct call_pattern *patch_notes_call_patterns(void);
+
 /* Makes patch_notes_take() start again, for a new piece of the recording. */
 void patch_notes_repeat(void);
 

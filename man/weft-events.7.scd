@@ -520,6 +520,25 @@ them.
 	_size_ (u32), _words_ (u64[])
 		The packed entries.
 
+*weft:call_untimed*
+	Follows a *weft:call_tallies*, and says how many of its calls were counted only. Their time is
+	in that of a caller. While this event is disabled, every call is timed.
+
+	_since_ (u64)
+		When the counting began.
+
+	_hook_ps_ (u32)
+		The cost of one hook of such a call, in picoseconds.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries.
+
+*weft:call_filter*
+	A pattern that chose the calls to record. Repeated in each epoch.
+
+	_excludes_ (u8), _pattern_ (string)
+		1 for *--exclude* or 0 for *--include*, and the pattern.
+
 *weft:call_block*
 	One thread's entries and exits.
 

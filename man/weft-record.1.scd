@@ -96,7 +96,8 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 	*profile*, the default
 		Measure elapsed time, including sleeping and waiting, by reading the clock at each
 		entry and exit. The trace grows with the number of call paths in use and with the
-		length of the run.
+		length of the run. A function that proves too small to time is counted only; see
+		*--time-all*.
 
 	*tick*
 		Sample CPU time at the kernel's tick, or at the rate of *--cpu* if that is given.
@@ -124,6 +125,22 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 
 *--no-trace*=_PATTERN_
 	Leave these functions out of *--trace*. May be repeated.
+
+*--include*=_NAME_
+	Record only the calls of this function, and those inside it. May be repeated. A _NAME_ that
+	has matched nothing by the end is an error. *--depth* then counts from this function.
+
+*--exclude*=_NAME_
+	Record this function, and what it calls, as part of its callers. May be repeated.
+
+	For both options, _NAME_ is as in *weft-report*(1). It applies to instrumented and traced
+	functions in every executable and library of the recording, also in those that are loaded
+	later. They work only on x86-64.
+
+*--time-all*
+	With *--calls=profile*: time every call. Otherwise a function that has proved tiny in some
+	16,000 calls is counted only, and its time goes to its caller. *--calls=trace* always times
+	every call.
 
 *--depth*=_N_
 	Record calls only down to this depth. Deeper ones count as part of their callers. This
@@ -217,7 +234,8 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 
 	A process that was started with the drop-in of *weft-wrappers*(7) needs no attaching. It
 	cannot be recorded together with one that does, or with *--cpu*, *--depth*,
-	*--min-duration*, a sample size, *--snapshot-on-wait* or *--session*.
+	*--include*, *--exclude*, *--min-duration*, a sample size,
+	*--snapshot-on-wait* or *--session*.
 
 *--duration*=_TIME_
 	With *-p*: end the recording after this time.

@@ -68,6 +68,9 @@ These are as for *weft-record*(1).
 *--trace*=_PATTERN_, *--no-trace*=_PATTERN_
 	For a program, or with *-p*: also show the calls of these functions.
 
+*--include*=_NAME_, *--exclude*=_NAME_, *--time-all*
+	For a program, or with *-p*: choose which calls are recorded and timed.
+
 *--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
 	For a program.
 

@@ -75,7 +75,8 @@ events before it.
 
 *Calls*
 	*weft:calls_profile*, *weft:calls_tick*, *weft:calls_trace*. With none, calls are not
-	recorded.
+	recorded. In the first mode, tiny functions are counted only, unless *weft:call_untimed* is
+	disabled.
 
 The drop-in takes no CPU samples.
 

@@ -11,6 +11,7 @@
 
 #include "analysis/for-each.h"
 #include "planner/allocators.h"
+#include "planner/chosen.h"
 #include "planner/function-body.h"
 #include "planner/inlined.h"
 #include "planner/move.h"
@@ -82,17 +83,12 @@ static struct patch_entry *plan_requests(const ModuleCode *code, GArray *request
 	return entries;
 }
 
-/* Returns a struct patch_plan, or no bytes if there is nothing to patch. */
-static GByteArray *make_plan(Binary *binary, GArray *requests)
+/* Adds the entries that can be patched to @bytes, and describes them in @plan. */
+static void add_entries(Binary *binary, GArray *requests, struct patch_plan *plan,
+			GByteArray *bytes)
 {
-	GByteArray *bytes = g_byte_array_new();
-	struct patch_plan plan = { 0 };
-	const void *build_id;
-	ssize_t id_size = dwelf_elf_gnu_build_id(binary->elf, &build_id);
 	ModuleCode code;
 
-	if (!requests->len)
-		return bytes;
 	module_code_init(&code, binary);
 	g_array_sort(requests, compare_requests);
 
@@ -100,18 +96,29 @@ static GByteArray *make_plan(Binary *binary, GArray *requests)
 
 	for_each_element(const Request *, request, requests) {
 		if (request->outcome == PATCH_APPLIED)
-			entries[plan.count++] = entries[request_index];
+			entries[plan->count++] = entries[request_index];
 	}
-	plan.start = code.start;
-	plan.end = code.end;
+	plan->start = code.start;
+	plan->end = code.end;
+	g_byte_array_append(bytes, (const void *)entries, plan->count * sizeof *entries);
+	g_free(entries);
+}
+
+/* Returns a struct patch_plan, or no bytes if it would be empty. */
+static GByteArray *make_plan(Binary *binary, GArray *requests, const GArray *chosen)
+{
+	GByteArray *bytes = g_byte_array_new();
+	struct patch_plan plan = { .chosen_count = chosen->len };
+	const void *build_id;
+	ssize_t id_size = dwelf_elf_gnu_build_id(binary->elf, &build_id);
+
+	if (requests->len)
+		add_entries(binary, requests, &plan, bytes);
+	g_byte_array_append(bytes, (const void *)chosen->data,
+			    chosen->len * sizeof(struct chosen_function));
 	if (id_size > 0 && id_size <= BUILD_ID_SIZE_MAX)
 		memcpy(plan.build_id, build_id, plan.build_id_size = id_size);
-	if (plan.count) {
-		g_byte_array_append(bytes, (const void *)&plan, sizeof plan);
-		g_byte_array_append(bytes, (const void *)entries, plan.count * sizeof *entries);
-	}
-	g_free(entries);
-	return bytes;
+	return bytes->len ? g_byte_array_prepend(bytes, (const void *)&plan, sizeof plan) : bytes;
 }
 
 static bool is_traced(Name name, uint32_t *watches, void *patterns)
@@ -133,7 +140,8 @@ static GVariant *plan_module(Binary *binary, char **options)
 				   g_strv_contains((const char **)options, PLANNER_EXECUTABLE),
 				   requests, &notes);
 
-	g_autoptr(GByteArray) plan = make_plan(binary, requests);
+	g_autoptr(GArray) chosen = chosen_list(binary, patterns);
+	g_autoptr(GByteArray) plan = make_plan(binary, requests, chosen);
 
 	if (is_glibc)
 		selection_refuse_glibc(binary, patterns, requests);

@@ -19,6 +19,7 @@ typedef struct {
 struct Patterns {
 	GArray *included;
 	GArray *excluded;
+	GArray *filters;
 };
 
 static bool file_is_one_of(const char *path, const char *const *prefixes)
@@ -68,6 +69,17 @@ static void add(GArray *list, const char *text, const char *path, Pattern patter
 	g_array_append_val(list, pattern);
 }
 
+static void add_filter(GArray *filters, char *option, Pattern pattern)
+{
+	pattern.function = strchr(option, '=') + 1;
+	pattern.excludes = g_str_has_prefix(option, PLANNER_EXCLUDE);
+
+	g_autofree char *stem = planner_pattern_stem(pattern.function);
+
+	pattern.suggestions = suggestions_new(stem);
+	g_array_append_val(filters, pattern);
+}
+
 Patterns *patterns_new(char **options, const char *path)
 {
 	Patterns *patterns = g_new(Patterns, 1);
@@ -75,6 +87,7 @@ Patterns *patterns_new(char **options, const char *path)
 
 	patterns->included = g_array_new(false, false, sizeof(Pattern));
 	patterns->excluded = g_array_new(false, false, sizeof(Pattern));
+	patterns->filters = g_array_new(false, false, sizeof(Pattern));
 	for (unsigned i = 0; options[i]; i++) {
 		Pattern pattern = { .option = i };
 
@@ -83,7 +96,9 @@ Patterns *patterns_new(char **options, const char *path)
 		if (g_str_has_prefix(options[i], PLANNER_ALLOCATOR))
 			pattern.allocator =
 				strtoul(options[i] + strlen(PLANNER_ALLOCATOR), NULL, 10);
-		if (planner_pattern(options[i]))
+		if (planner_is_filter(options[i]))
+			add_filter(patterns->filters, options[i], pattern);
+		else if (planner_pattern(options[i]))
 			add(patterns->included, planner_pattern(options[i]), path, pattern);
 		else if (g_str_has_prefix(options[i], PLANNER_NO_TRACE))
 			add(patterns->excluded, options[i] + strlen(PLANNER_NO_TRACE), path,
@@ -161,24 +176,57 @@ bool patterns_match(Patterns *patterns, Name name, const char *symbol, uint32_t 
 	return is_watched || (is_included && !is_excluded);
 }
 
+bool patterns_filter_calls(const Patterns *patterns)
+{
+	return patterns->filters->len > 0;
+}
+
+enum call_choice patterns_choose(Patterns *patterns, Name name)
+{
+	enum call_choice choice = CALL_CHOICE_NONE;
+
+	for_each_element(Pattern *, pattern, patterns->filters) {
+		if (name_matches_pattern(name, pattern->function)) {
+			pattern->has_matched = true;
+			choice = MAX(choice, pattern->excludes ? CALL_CHOICE_EXCLUDED
+							       : CALL_CHOICE_INCLUDED);
+		} else if (!pattern->excludes && !pattern->has_matched) {
+			suggestions_consider(pattern->suggestions, name.plain);
+		}
+	}
+	return choice;
+}
+
+static void add_matched(GVariantBuilder *list, const GArray *patterns)
+{
+	for_each_element(const Pattern *, pattern, patterns) {
+		if (pattern->has_matched)
+			g_variant_builder_add(list, "u", pattern->option);
+	}
+}
+
 GVariant *patterns_list_matched(const Patterns *patterns)
 {
 	GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("au"));
 
-	for_each_element(const Pattern *, pattern, patterns->included) {
-		if (pattern->has_matched)
-			g_variant_builder_add(&list, "u", pattern->option);
-	}
+	add_matched(&list, patterns->included);
+	add_matched(&list, patterns->filters);
 	return g_variant_builder_end(&list);
+}
+
+static void add_near_names(GVariantBuilder *list, const GArray *patterns)
+{
+	for_each_element(const Pattern *, pattern, patterns) {
+		for_each_item(const char *, name, suggestions_names(pattern->suggestions))
+			g_variant_builder_add(list, "s", name);
+	}
 }
 
 GVariant *patterns_list_near_names(const Patterns *patterns)
 {
 	GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("as"));
 
-	for_each_element(const Pattern *, pattern, patterns->included) {
-		for_each_item(const char *, name, suggestions_names(pattern->suggestions))
-			g_variant_builder_add(&list, "s", name);
-	}
+	add_near_names(&list, patterns->included);
+	add_near_names(&list, patterns->filters);
 	return g_variant_builder_end(&list);
 }

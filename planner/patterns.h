@@ -4,10 +4,14 @@
  * A pattern is a demangled name that may have the wildcards * and ?. It may end in @ and a pattern
  * for the name of the module's file. Without wildcards, it may leave out scopes and template
  * arguments, or be the linker's name.
+ *
+ * The patterns of --include and --exclude are those of `weft report` instead: each must match a
+ * whole name or signature.
  */
 #pragma once
 
 #include "analysis/symbols/names/name.h"
+#include "weft/patch.h"
 
 #include <stdint.h>
 
@@ -27,6 +31,11 @@ uint32_t patterns_match_allocator(Patterns *patterns, Name name, const char *sym
 
 /* Returns whether a function is wanted, and adds its watches to *@watches. @symbol may be NULL. */
 bool patterns_match(Patterns *patterns, Name name, const char *symbol, uint32_t *watches);
+
+/* Returns whether there is any pattern of --include or --exclude. */
+bool patterns_filter_calls(const Patterns *patterns);
+
+enum call_choice patterns_choose(Patterns *patterns, Name name);
 
 /* These return the parts of the planner's result, about the names that have been tried. */
 GVariant *patterns_list_matched(const Patterns *patterns);

@@ -2,9 +2,7 @@
 
 #include "analysis/for-each.h"
 
-typedef void SymbolVisitor(const GElf_Sym *symbol, const char *name, void *data);
-
-static void visit_own_symbols(Elf *elf, SymbolVisitor *visit, void *data)
+void selection_visit_symbols(Elf *elf, SymbolVisitor *visit, void *data)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -17,7 +15,7 @@ static void visit_own_symbols(Elf *elf, SymbolVisitor *visit, void *data)
 		for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
 			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
-			if (name && symbol.st_shndx != SHN_UNDEF)
+			if (name)
 				visit(&symbol, name, data);
 		}
 	}
@@ -25,7 +23,7 @@ static void visit_own_symbols(Elf *elf, SymbolVisitor *visit, void *data)
 
 static void note_if_indirect(const GElf_Sym *symbol, const char *name G_GNUC_UNUSED, void *set)
 {
-	if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+	if (symbol->st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
 		g_hash_table_add(set, (void *)symbol->st_value);
 }
 
@@ -45,7 +43,7 @@ void selection_request(Binary *binary, Patterns *patterns, GArray *requests)
 	g_autoptr(GHashTable) resolvers = g_hash_table_new(NULL, NULL);
 	Request *previous = NULL;
 
-	visit_own_symbols(binary->elf, note_if_indirect, resolvers);
+	selection_visit_symbols(binary->elf, note_if_indirect, resolvers);
 	for_each_item(const ElfSymbol *, symbol, table->all_functions) {
 		Request request = { .symbol = symbol, .kind = PATCH_TRACED };
 
@@ -77,7 +75,8 @@ static void refuse(const GElf_Sym *raw, const char *name, void *data)
 	ElfSymbol symbol = { .name = name, .start = raw->st_value };
 	Request request = { .kind = PATCH_TRACED, .outcome = PATCH_IN_GLIBC };
 
-	if ((GELF_ST_TYPE(raw->st_info) != STT_FUNC &&
+	if (raw->st_shndx == SHN_UNDEF ||
+	    (GELF_ST_TYPE(raw->st_info) != STT_FUNC &&
 	     GELF_ST_TYPE(raw->st_info) != STT_GNU_IFUNC) ||
 	    !patterns_match(refusal->patterns, name_from_symbol(refusal->binary->strings, name),
 			    name, &request.watches))
@@ -88,5 +87,6 @@ static void refuse(const GElf_Sym *raw, const char *name, void *data)
 
 void selection_refuse_glibc(Binary *binary, Patterns *patterns, GArray *requests)
 {
-	visit_own_symbols(binary->elf, refuse, &(struct refusal){ binary, patterns, requests });
+	selection_visit_symbols(binary->elf, refuse,
+				&(struct refusal){ binary, patterns, requests });
 }

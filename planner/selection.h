@@ -10,3 +10,8 @@ void selection_request(Binary *binary, Patterns *patterns, GArray *requests);
 
 /* Does the same for libc, where every request fails. It reads no more than the exported names. */
 void selection_refuse_glibc(Binary *binary, Patterns *patterns, GArray *requests);
+
+typedef void SymbolVisitor(const GElf_Sym *symbol, const char *name, void *data);
+
+/* Visits the file's own symbol tables, and not those of a debug file. */
+void selection_visit_symbols(Elf *elf, SymbolVisitor *visit, void *data);

@@ -261,6 +261,16 @@ WEFT_EVENT(call_tallies, (uint64_t, since, bool, sampled, uint32_t, hook_ps,
 	lttng_ust_field_integer(uint32_t, hook_ps, hook_ps)
 	PACKED_FIELDS)
 
+WEFT_EVENT(call_untimed, (uint64_t, since, uint32_t, hook_ps,
+		const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint64_t, since, since)
+	lttng_ust_field_integer(uint32_t, hook_ps, hook_ps)
+	PACKED_FIELDS)
+
+WEFT_EVENT(call_filter, (bool, excludes, const char *, pattern),
+	lttng_ust_field_integer(uint8_t, excludes, excludes)
+	lttng_ust_field_string(pattern, pattern))
+
 WEFT_EVENT(call_block, (uint32_t, path, uint32_t, depth, uint32_t, hook_ps,
 		const uint64_t *, words, uint32_t, size),
 	lttng_ust_field_integer(uint32_t, path, path)

@@ -16,6 +16,8 @@
 
 #define PLANNER_TRACE "--trace="
 #define PLANNER_NO_TRACE "--no-trace="
+#define PLANNER_INCLUDE "--include="
+#define PLANNER_EXCLUDE "--exclude="
 /* It is followed by NANOSECONDS:PATTERN. The pattern is traced too. */
 #define PLANNER_WATCH "--watch="
 /* It is followed by NUMBER:PATTERN. The number is the data of a union allocator_function. */
@@ -42,11 +44,17 @@
  */
 #define PLANNER_NOTE_TYPE "(styyus)"
 
-/* Returns the pattern of an option that selects functions, or NULL for any other option. */
+static inline bool planner_is_filter(const char *option)
+{
+	return g_str_has_prefix(option, PLANNER_INCLUDE) ||
+	       g_str_has_prefix(option, PLANNER_EXCLUDE);
+}
+
+/* Returns the pattern of an option that has to match a function, or NULL for any other option. */
 static inline const char *planner_pattern(const char *option)
 {
-	if (g_str_has_prefix(option, PLANNER_TRACE))
-		return option + strlen(PLANNER_TRACE);
+	if (g_str_has_prefix(option, PLANNER_TRACE) || g_str_has_prefix(option, PLANNER_INCLUDE))
+		return strchr(option, '=') + 1;
 	if (g_str_has_prefix(option, PLANNER_WATCH) || g_str_has_prefix(option, PLANNER_ALLOCATOR))
 		return strchr(option, ':') + 1;
 	return NULL;

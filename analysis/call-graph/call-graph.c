@@ -2,6 +2,7 @@
 
 #include "analysis/profile/sort.h"
 #include "analysis/profile/tables.h"
+#include "analysis/symbols/names/name.h"
 
 static unsigned hash_function(const void *pointer)
 {
@@ -109,8 +110,6 @@ void call_graph_view(CallGraph *graph, const CallsView *view)
 
 bool call_function_matches(const CallFunction *function, const char *pattern)
 {
-	const char *signature = function->frame->place.signature;
-
-	return g_pattern_match_simple(pattern, function->name) ||
-	       (signature && g_pattern_match_simple(pattern, signature));
+	return name_matches_pattern(
+		(Name){ function->name, .signature = function->frame->place.signature }, pattern);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/profile/subject.h"
+#include "weft/clock.h"
 
 typedef struct {
 	const Frame *frame; /* The function's first line. */
@@ -35,6 +36,8 @@ typedef struct {
 	const CallPath *path;
 	uint64_t calls;
 	CallTime self;
+	uint64_t untimed_calls; /* Those of @calls that were counted only. A caller has their time.
+				 */
 } CallCost;
 
 typedef struct {
@@ -52,6 +55,7 @@ typedef struct CallNode {
 	unsigned index;
 	GPtrArray *children; /* It is NULL if there are none. */
 	uint64_t calls;
+	uint64_t untimed_calls;
 	CallTime self;
 	CallTime total;
 } CallNode;
@@ -59,6 +63,7 @@ typedef struct CallNode {
 typedef struct {
 	Call call;
 	uint64_t calls;
+	uint64_t untimed_calls;
 	CallTime total;
 } CallLine;
 
@@ -67,6 +72,7 @@ typedef struct {
 	const CallFunction *caller;
 	const CallFunction *callee;
 	uint64_t calls;
+	uint64_t untimed_calls;
 	CallTime total;
 	GPtrArray *lines;
 	unsigned open; /* How many of its nodes enclose the one that call_rows_new() is at. */
@@ -75,6 +81,7 @@ typedef struct {
 typedef struct {
 	const CallFunction *function;
 	uint64_t calls;
+	uint64_t untimed_calls;
 	CallTime self;
 	CallTime total;
 	bool is_recursive;
@@ -105,6 +112,7 @@ typedef struct {
 	GPtrArray *nodes; /* Each is followed by its descendants, the largest child first. */
 	GPtrArray *rows;  /* They are in the view's order. */
 	uint64_t calls;
+	uint64_t untimed_calls;
 	CallTime total;
 } CallTree;
 
@@ -141,6 +149,13 @@ static inline bool call_time_is_mostly_overhead(CallTime time)
 	return time.overhead_ns > time.ns;
 }
 
+/* Whether so little of a function's time was measured that a figure would mislead. */
+static inline bool call_time_is_counted_only(CallTime time, uint64_t calls, uint64_t untimed_calls)
+{
+	return untimed_calls && (untimed_calls > calls / 2 || !time.ns) &&
+	       (time.ns < NS_PER_MS || call_time_is_mostly_overhead(time));
+}
+
 static inline void call_time_add(CallTime *sum, CallTime time)
 {
 	sum->ns += time.ns;
@@ -171,6 +186,7 @@ typedef struct {
 	const CallTree *tree; /* The graph's own, or that of one thread. */
 	/* A time was marked as rough, so the hint that explains the mark is needed. */
 	bool has_rough_times;
+	bool has_untimed_calls; /* It is the same for a function that was counted only. */
 } CallPrinter;
 
 char *call_printer_time(CallPrinter *printer, CallTime time);

@@ -71,6 +71,7 @@ static void open_node(RowBuilder *builder, const CallNode *node)
 	CallRow *row = row_of(builder, node);
 
 	row->calls += node->calls;
+	row->untimed_calls += node->untimed_calls;
 	call_time_add(&row->self, node->self);
 	if (row->open++)
 		row->is_recursive = true;
@@ -83,7 +84,9 @@ static void open_node(RowBuilder *builder, const CallNode *node)
 	CallLine *line = line_of(pair, node);
 
 	pair->calls += node->calls;
+	pair->untimed_calls += node->untimed_calls;
 	line->calls += node->calls;
+	line->untimed_calls += node->untimed_calls;
 	if (pair->open++)
 		return;
 	call_time_add(&pair->total, node->total);

@@ -89,6 +89,7 @@ static void add_thread(Builder *builder, CallThread *thread)
 		if (!target.node->depth)
 			continue;
 		target.node->calls += calls;
+		target.node->untimed_calls += target.is_absorbed ? 0 : cost->untimed_calls;
 		call_time_add(&target.node->self, cost->self);
 		thread->calls += calls;
 		thread->total_ns += cost->self.ns;
@@ -164,6 +165,7 @@ CallTree *call_tree_new(const CallGraph *graph, const CallThread *thread)
 		if (node->depth == 1)
 			node->parent = NULL;
 		tree->calls += node->calls;
+		tree->untimed_calls += node->untimed_calls;
 	}
 	g_clear_pointer(&builder.root.children, g_ptr_array_unref);
 	tree->rows = call_rows_new(tree->nodes, graph->view.order);

@@ -16,7 +16,7 @@ void call_time_put(json_object *object, const char *prefix, CallTime time)
 
 /* Samples count no calls, and no cost of hooks is taken out of them. */
 static void put_figures(const CallGraph *graph, json_object *object, uint64_t calls,
-			const CallTime *self, CallTime total)
+			uint64_t untimed_calls, const CallTime *self, CallTime total)
 {
 	if (!graph->counts_calls) {
 		if (self)
@@ -25,6 +25,8 @@ static void put_figures(const CallGraph *graph, json_object *object, uint64_t ca
 		return;
 	}
 	put_number(object, "calls", calls);
+	put_number(object, "untimed_calls", untimed_calls);
+	put_flag(object, "counted_only", call_time_is_counted_only(total, calls, untimed_calls));
 	if (self)
 		call_time_put(object, "self", *self);
 	call_time_put(object, "inclusive", total);
@@ -53,12 +55,12 @@ static json_object *convert_pair(JsonWriter *out, const CallGraph *graph, const 
 	json_object *object = describe_function(other);
 	json_object *sites = json_object_new_array();
 
-	put_figures(graph, object, pair->calls, NULL, pair->total);
+	put_figures(graph, object, pair->calls, pair->untimed_calls, NULL, pair->total);
 	for_each_item(const CallLine *, line, pair->lines) {
 		json_object *site = json_object_new_object();
 
 		put_call(out, site, &line->call);
-		put_figures(graph, site, line->calls, NULL, line->total);
+		put_figures(graph, site, line->calls, line->untimed_calls, NULL, line->total);
 		json_object_array_add(sites, site);
 	}
 	put(object, "sites", sites);
@@ -73,7 +75,7 @@ static json_object *convert_row(JsonWriter *out, const CallGraph *graph, const C
 
 	put_text(object, "module", row->function->frame->module);
 	put_flag(object, "recursive", row->is_recursive);
-	put_figures(graph, object, row->calls, &row->self, row->total);
+	put_figures(graph, object, row->calls, row->untimed_calls, &row->self, row->total);
 	for_each_item(const CallPair *, pair, row->callers)
 		json_object_array_add(callers, convert_pair(out, graph, pair, pair->caller));
 	for_each_item(const CallPair *, pair, row->callees)
@@ -111,7 +113,8 @@ static json_object *convert_nodes(JsonWriter *out, const CallGraph *graph, const
 		    node->parent ? json_object_new_uint64(node->parent->index) : NULL);
 		put_number(object, "depth", node->depth);
 		put_call(out, object, &node->call);
-		put_figures(graph, object, node->calls, &node->self, node->total);
+		put_figures(graph, object, node->calls, node->untimed_calls, &node->self,
+			    node->total);
 		json_object_array_add(list, object);
 	}
 	return list;

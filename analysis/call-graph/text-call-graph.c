@@ -18,6 +18,28 @@ char *call_printer_time(CallPrinter *printer, CallTime time)
 	return format_figure(time.ns, UNIT_NS, is_rough || printer->graph->is_sampled);
 }
 
+/* Formats the time of @calls calls, which lacks that of the untimed ones. */
+static char *format_time(CallPrinter *printer, CallTime time, uint64_t calls,
+			 uint64_t untimed_calls)
+{
+	if (!untimed_calls)
+		return call_printer_time(printer, time);
+	printer->has_untimed_calls = true;
+	if (call_time_is_counted_only(time, calls, untimed_calls))
+		return g_strdup(TEXT_UNTIMED);
+
+	g_autofree char *measured = format_duration(time.ns);
+
+	return g_strconcat(TEXT_AT_LEAST, measured, NULL);
+}
+
+static char *format_share(CallTime time, uint64_t calls, uint64_t untimed_calls, CallTime whole)
+{
+	return call_time_is_counted_only(time, calls, untimed_calls)
+		       ? g_strdup("")
+		       : format_percent(time.ns, whole.ns);
+}
+
 static char *format_name(const CallFunction *function, const char *before, const char *after)
 {
 	g_autofree char *name = short_name(function->label);
@@ -76,10 +98,10 @@ static void print_flat(CallPrinter *printer)
 			format_name(row->function, rank, row->is_recursive ? " (recursive)" : ""),
 			format_line(row->function->frame),
 			format_amount(row->calls, UNIT_COUNT),
-			call_printer_time(printer, row->self),
-			format_percent(row->self.ns, tree->total.ns),
-			call_printer_time(printer, row->total),
-			format_percent(row->total.ns, tree->total.ns),
+			format_time(printer, row->self, row->calls, row->untimed_calls),
+			format_share(row->self, row->calls, row->untimed_calls, tree->total),
+			format_time(printer, row->total, row->calls, row->untimed_calls),
+			format_share(row->total, row->calls, row->untimed_calls, tree->total),
 		};
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
@@ -111,9 +133,10 @@ void call_printer_tree(CallPrinter *printer, unsigned usual)
 			format_name(node->call.function, indent, inlined_suffix(&node->call)),
 			format_line(node->call.site),
 			format_amount(node->calls, UNIT_COUNT),
-			call_printer_time(printer, node->total),
-			format_percent(node->total.ns, printer->tree->total.ns),
-			call_printer_time(printer, node->self),
+			format_time(printer, node->total, node->calls, node->untimed_calls),
+			format_share(node->total, node->calls, node->untimed_calls,
+				     printer->tree->total),
+			format_time(printer, node->self, node->calls, node->untimed_calls),
 		};
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
@@ -146,8 +169,9 @@ static void print_pairs(CallPrinter *printer, const CallRow *row, bool of_caller
 					    inlined_suffix(&line->call)),
 				format_line(line->call.site),
 				format_amount(line->calls, UNIT_COUNT),
-				call_printer_time(printer, line->total),
-				format_percent(line->total.ns, row->total.ns),
+				format_time(printer, line->total, line->calls, line->untimed_calls),
+				format_share(line->total, line->calls, line->untimed_calls,
+					     row->total),
 			};
 
 			text_table_add(table, cells, G_N_ELEMENTS(cells));
@@ -163,8 +187,8 @@ static void print_function(CallPrinter *printer, const CallRow *row)
 	g_autofree char *line = format_line(row->function->frame);
 	g_autofree char *count = format_amount(row->calls, UNIT_COUNT);
 	g_autofree char *calls = g_strdup_printf("   %s call%s", count, format_plural(row->calls));
-	g_autofree char *total = call_printer_time(printer, row->total);
-	g_autofree char *self = call_printer_time(printer, row->self);
+	g_autofree char *total = format_time(printer, row->total, row->calls, row->untimed_calls);
+	g_autofree char *self = format_time(printer, row->self, row->calls, row->untimed_calls);
 
 	text_heading(printer->out, STYLE_BOLD, "%s   %s%s   inclusive %s   self %s", name, line,
 		     printer->graph->counts_calls ? calls : "", total, self);

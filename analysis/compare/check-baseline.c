@@ -104,6 +104,16 @@ Range check_allowed_range(CheckResult *result, const CheckInput *input, const Ac
 		add_reason(result, "in the baseline, %s", (const char *)part->gaps->pdata[i]);
 		allowed.high = UNBOUNDED;
 	}
+
+	g_autofree char *untimed =
+		input->scope && !input->baseline->under
+			? summary_describe_untimed(input->baseline, metric, input->scope->function)
+			: NULL;
+
+	if (untimed) {
+		add_reason(result, "in the baseline, %s", untimed);
+		allowed.high = UNBOUNDED;
+	}
 	if (part->accuracy.interval) {
 		add_reason(result, "the baseline's %s was sampled; %s", metric->name,
 			   metric->how_to_record);

@@ -75,6 +75,36 @@ void check_explain_absence(CheckResult *result, const Scope *scope)
 				    : "");
 }
 
+struct untimed_search {
+	Scope *scope;
+	bool is_found;
+};
+
+/* An untimed call inside the function does no harm, since its time stays under the function. */
+static void search_untimed(const Stack *stack, G_GNUC_UNUSED Estimate calls, void *data)
+{
+	struct untimed_search *search = data;
+	Scope *scope = search->scope;
+
+	if (search->is_found ||
+	    scope_classify(scope, stack, STACKS_INSTRUMENTED) == RELATION_OUTSIDE)
+		return;
+	search->is_found = stack->depth < 2 ||
+			   !scope_is_in_stack(scope, stacks_from(scope->profile->stacks, stack, 1));
+}
+
+static void list_untimed(CheckResult *result, const CheckInput *input)
+{
+	struct untimed_search search = { input->scope, false };
+
+	if (!input->scope || !result->limit.metric->untimed)
+		return;
+	metric_visit_all(input->profile, result->limit.metric->untimed, search_untimed, &search);
+	if (search.is_found)
+		g_ptr_array_add(result->reasons,
+				uncertainty_describe_untimed(input->scope->function));
+}
+
 static void list_gaps(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
 	const Metric *metric = result->limit.metric;
@@ -91,6 +121,7 @@ static void list_gaps(CheckResult *result, const CheckInput *input, const Accura
 			add_reason(result, "trace %u has no %s; %s", i + 1, metric->name,
 				   metric->how_to_record);
 	}
+	list_untimed(result, input);
 	if (!input->scope || result->value)
 		return;
 	if (input->scope->not_found)

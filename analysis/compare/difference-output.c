@@ -49,7 +49,13 @@ static char *format_side(const Difference *difference, const Metric *metric, con
 
 	if (!is_known(difference, metric, side))
 		return g_strdup(coverage == COVERAGE_NONE ? "-" : "unknown");
-	return format_figure(change->sides[side].value, metric->unit, coverage == COVERAGE_SAMPLED);
+	if (change->untimed[side] && change_is_untimed(change))
+		return g_strdup(TEXT_COUNTED_ONLY);
+
+	g_autofree char *figure = format_figure(change->sides[side].value, metric->unit,
+						coverage == COVERAGE_SAMPLED);
+
+	return g_strconcat(change->untimed[side] ? TEXT_AT_LEAST : "", figure, NULL);
 }
 
 static char *format_change(const Difference *difference, const Metric *metric, const Change *change)
@@ -86,8 +92,8 @@ static char *name_row(const ChangeRow *row, bool is_lock)
 static void add_row(TextTable *table, const Difference *difference, const Metric *metric,
 		    const char *name, const Change *change, const Change *waits)
 {
-	bool differs = change_size(change) && is_known(difference, metric, BEFORE) &&
-		       is_known(difference, metric, AFTER);
+	bool differs = change_size(change) && !change_is_untimed(change) &&
+		       is_known(difference, metric, BEFORE) && is_known(difference, metric, AFTER);
 	char *cells[COLUMNS] = {
 		[COLUMN_NAME] = g_strdup(name),
 		[COLUMN_BEFORE] = format_side(difference, metric, change, BEFORE),
@@ -241,6 +247,10 @@ static json_object *convert_change(const Change *change)
 		    (int64_t)(change->sides[AFTER].value - change->sides[BEFORE].value)));
 	put_number(object, "margin", change->margin);
 	put_text(object, "verdict", verdicts[change->kind]);
+	if (change_has_untimed_calls(change)) {
+		put_number(object, "untimed_calls_before", change->untimed[BEFORE]);
+		put_number(object, "untimed_calls_after", change->untimed[AFTER]);
+	}
 	return object;
 }
 

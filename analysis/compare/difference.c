@@ -69,7 +69,8 @@ void difference_classify(const Difference *difference, const Metric *metric, Cha
 			summary_metric(difference->sides[AFTER], metric)->gaps->len;
 
 	change->margin = noise_margin(difference->sides, metric, change);
-	if (has_gaps || !check_figures(difference->sides, metric, NULL))
+	if (has_gaps || !check_figures(difference->sides, metric, NULL) ||
+	    (change_has_untimed_calls(change) && change_size(change) <= change->margin))
 		change->kind = CHANGE_INCOMPARABLE;
 	else if (change_size(change) == 0)
 		change->kind = CHANGE_SAME;
@@ -113,6 +114,11 @@ ChangeRow *change_row_get(GHashTable *set, GPtrArray *rows, const char *name, co
 	return row;
 }
 
+static bool says_nothing(const Change *change)
+{
+	return change->kind == CHANGE_NOISE || change_is_untimed(change);
+}
+
 int change_row_compare(const void *first, const void *second, void *by_inclusive)
 {
 	const ChangeRow *one = *(const ChangeRow *const *)first;
@@ -120,9 +126,8 @@ int change_row_compare(const void *first, const void *second, void *by_inclusive
 	const Change *a = by_inclusive ? &one->inclusive : &one->self;
 	const Change *b = by_inclusive ? &other->inclusive : &other->self;
 
-	if ((a->kind == CHANGE_NOISE) != (b->kind == CHANGE_NOISE) && change_size(a) &&
-	    change_size(b))
-		return a->kind == CHANGE_NOISE ? 1 : -1;
+	if (says_nothing(a) != says_nothing(b) && change_size(a) && change_size(b))
+		return says_nothing(a) ? 1 : -1;
 	if (change_size(a) != change_size(b))
 		return change_size(a) < change_size(b) ? 1 : -1;
 	if (!g_str_equal(one->name, other->name))
@@ -217,6 +222,29 @@ static void add_part(struct row_builder *builder, char **names, const char *owne
 	}
 }
 
+static void add_untimed(struct row_builder *builder, G_GNUC_UNUSED char **names, const char *owner,
+			StackPart part)
+{
+	ChangeRow *row = row_of(builder, owner, part);
+
+	row->self.untimed[builder->side] += part.estimate.value;
+	row->inclusive.untimed[builder->side] += part.estimate.value;
+}
+
+/* The time of an untimed call is in one of its callers, at most the nearest that was always timed.
+ */
+static void add_untimed_callees(struct row_builder *builder, char **names,
+				G_GNUC_UNUSED const char *owner, StackPart part)
+{
+	for (int i = (int)g_strv_length(names) - 2; i >= 0; i--) {
+		Change *self = &row_of(builder, names[i], part)->self;
+
+		self->untimed_callees[builder->side] += part.estimate.value;
+		if (!self->untimed[builder->side])
+			break;
+	}
+}
+
 static void build_rows(const Difference *difference, MetricDifference *result)
 {
 	g_autoptr(GHashTable) rows = change_row_set_new();
@@ -227,6 +255,10 @@ static void build_rows(const Difference *difference, MetricDifference *result)
 
 	visit_parts(&builder, result->metric, collect_programs);
 	visit_parts(&builder, result->metric, add_part);
+	if (result->metric->untimed) {
+		visit_parts(&builder, result->metric->untimed, add_untimed);
+		visit_parts(&builder, result->metric->untimed, add_untimed_callees);
+	}
 	builder.adds_related = true;
 	if (related)
 		visit_parts(&builder, related, add_part);
@@ -265,8 +297,9 @@ static void compare_metric(Difference *difference, const Metric *metric)
 
 static ChangeKind worst_row(ChangeKind worst, const GPtrArray *rows)
 {
+	/* The time of a function that was counted only is judged as part of its caller's. */
 	for_each_item(const ChangeRow *, row, rows)
-		worst = change_worst(worst, row->self.kind);
+		worst = change_is_untimed(&row->self) ? worst : change_worst(worst, row->self.kind);
 	return worst;
 }
 

@@ -22,7 +22,9 @@ enum side {
 typedef struct {
 	Estimate sides[SIDES];
 	uint64_t related[SIDES]; /* The values of noise_related_metric(). */
-	uint64_t margin;         /* The largest change that is noise. */
+	uint64_t untimed[SIDES]; /* Its calls that were counted only, whose time a caller has. */
+	uint64_t untimed_callees[SIDES]; /* The calls whose time it has for that reason. */
+	uint64_t margin;                 /* The largest change that is noise. */
 	ChangeKind kind;
 } Change;
 
@@ -75,6 +77,17 @@ static inline uint64_t change_size(const Change *change)
 	uint64_t after = change->sides[AFTER].value;
 
 	return MAX(before, after) - MIN(before, after);
+}
+
+static inline bool change_has_untimed_calls(const Change *change)
+{
+	return change->untimed[BEFORE] || change->untimed[AFTER];
+}
+
+/* Whether it is known to say nothing, because a function was counted only. */
+static inline bool change_is_untimed(const Change *change)
+{
+	return change->kind == CHANGE_INCOMPARABLE && change_has_untimed_calls(change);
 }
 
 /* Returns the kind that a reader most needs to know about. */

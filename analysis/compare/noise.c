@@ -11,6 +11,9 @@
 /* How much the cost of a call's hooks may vary. That cost is subtracted from the call's time. */
 #define HOOK_NOISE_NS 4
 
+/* About the most that a call takes, if it was found too small to time. */
+#define UNTIMED_CALL_NS 30
+
 /* How long the scheduler may keep a thread from running. */
 #define TIME_SLICE_NS 4e6
 
@@ -165,7 +168,8 @@ static double own_margin(const Summary *const *sides, const Metric *metric, cons
 	Noise noise = noise_of(sides, metric, change);
 	bool has_hooks = metric == &call_time_metric &&
 			 !summary_metric(sides[AFTER], metric)->accuracy.tick_ns;
-	double calls = (double)MAX(change->related[BEFORE], change->related[AFTER]);
+	double calls = (double)MAX(change->related[BEFORE], change->related[AFTER]) +
+		       (double)MAX(change->untimed_callees[BEFORE], change->untimed_callees[AFTER]);
 	const double parts[] = {
 		sampling_noise(sides, metric, BEFORE, change),
 		sampling_noise(sides, metric, AFTER, change),
@@ -202,6 +206,10 @@ uint64_t noise_margin(const Summary *const *sides, const Metric *metric, const C
 	/* The side that rose may only have explained what the other could not. */
 	if (metric->subject == &threads_subject)
 		margin += (double)summary_metric(sides[lower], metric)->accuracy.missed;
+	/* The side that fell may only have passed time to a caller, or not got it from a callee. */
+	margin += UNTIMED_CALL_NS * (double)change->untimed[lower];
+	if (!change->untimed_callees[lower])
+		margin += UNTIMED_CALL_NS * (double)change->untimed_callees[!lower];
 	if (metric == &lock_wait_count_metric)
 		margin = MAX(margin, waits_that_matter(sides, change));
 	return (uint64_t)MIN(margin, 0x1p62);

@@ -152,7 +152,7 @@ static void merge_figures(Summary *merged, const GPtrArray *summaries, bool has_
 
 	for_each_item(const Summary *, summary, summaries)
 		g_ptr_array_add(sources, (void *)summary_common_part(summary, has_all_waits));
-	for_each_metric(metric, subjects_compared_metrics()) {
+	for_each_metric(metric, subjects_summarized_metrics()) {
 		if (!is_part || metric->pthread_only)
 			merge_metric(merged, sources, metric);
 	}

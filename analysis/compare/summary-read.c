@@ -176,7 +176,7 @@ static void read_figures(struct reader *reader, json_object *root, bool is_part)
 
 	for (size_t i = 0; i < length_of(locks); i++)
 		read_lock(reader, json_object_array_get_idx(locks, i));
-	for_each_metric(metric, subjects_compared_metrics()) {
+	for_each_metric(metric, subjects_summarized_metrics()) {
 		if (json_object_object_get(metrics, metric->name) &&
 		    (!is_part || metric->pthread_only))
 			read_metric(reader, get(reader, metrics, metric->name, json_type_object),

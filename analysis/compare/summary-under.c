@@ -14,6 +14,30 @@ bool summary_line_has(const char *line, const char *typed)
 	return false;
 }
 
+char *summary_describe_untimed(const Summary *summary, const Metric *metric, const char *function)
+{
+	if (!metric->untimed)
+		return NULL;
+	for_each_key(const char *, line, summary_metric(summary, metric->untimed)->stacks) {
+		const char *last = strrchr(line, ';');
+		g_autofree char *callers = g_strndup(line, last ? last - line : 0);
+
+		if (summary_line_has(line, function) && !summary_line_has(callers, function))
+			return uncertainty_describe_untimed(function);
+	}
+	return NULL;
+}
+
+void summary_note_untimed(Summary *summary)
+{
+	for_each_metric(metric, subjects_compared_metrics()) {
+		char *gap = summary_describe_untimed(summary, metric, summary->under);
+
+		if (gap)
+			g_ptr_array_add(summary_metric(summary, metric)->gaps, gap);
+	}
+}
+
 struct narrowing {
 	const char *function;
 	Suggestions *suggestions;
@@ -38,7 +62,7 @@ static gboolean is_outside(void *line, G_GNUC_UNUSED void *cost, void *data)
 
 static void narrow_part(Summary *part, struct narrowing *narrowing)
 {
-	for_each_metric(metric, subjects_compared_metrics())
+	for_each_metric(metric, subjects_summarized_metrics())
 		g_hash_table_foreach_remove(summary_metric(part, metric)->stacks, is_outside,
 					    narrowing);
 	g_hash_table_remove_all(part->locks);
@@ -51,6 +75,7 @@ void summary_narrow(Summary *summary, const char *function)
 	struct narrowing narrowing = { function, suggestions, false };
 
 	narrow_part(summary, &narrowing);
+	summary_note_untimed(summary);
 	if (summary->pthread_only)
 		narrow_part(summary->pthread_only, &narrowing);
 

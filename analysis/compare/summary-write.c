@@ -111,7 +111,7 @@ static void put_figures(JsonWriter *out, json_object *object, const Summary *sum
 	json_object *metrics = json_object_new_object();
 	json_object *locks = json_object_new_array();
 
-	for_each_metric(metric, subjects_compared_metrics()) {
+	for_each_metric(metric, subjects_summarized_metrics()) {
 		if (summary_metric(summary, metric)->accuracy.coverage != COVERAGE_NONE &&
 		    (!is_part || metric->pthread_only))
 			put(metrics, metric->name,

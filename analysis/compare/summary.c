@@ -44,7 +44,7 @@ Summary *summary_new(const char *path)
 	summary->programs = g_hash_table_new(NULL, NULL);
 	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lock);
 	summary->metrics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_metric);
-	for_each_metric(metric, subjects_compared_metrics()) {
+	for_each_metric(metric, subjects_summarized_metrics()) {
 		MetricSummary *part = g_rc_box_new0(MetricSummary);
 
 		part->gaps = g_ptr_array_new_with_free_func(g_free);
@@ -67,7 +67,7 @@ Summary *summary_add_pthread_part(Summary *summary)
 	part->has_only_totals = summary->has_only_totals;
 	for_each_key(char *, program, summary->programs)
 		g_hash_table_add(part->programs, program);
-	for_each_metric(metric, subjects_compared_metrics()) {
+	for_each_metric(metric, subjects_summarized_metrics()) {
 		if (!metric->pthread_only)
 			g_hash_table_insert(part->metrics, (char *)metric->name,
 					    g_rc_box_acquire(summary_metric(summary, metric)));
@@ -346,7 +346,7 @@ static void add_pthread_part(Summary *summary, const Profile *profile)
 {
 	Summary *part = summary_add_pthread_part(summary);
 
-	for_each_metric(metric, subjects_compared_metrics()) {
+	for_each_metric(metric, subjects_summarized_metrics()) {
 		if (metric->pthread_only)
 			add_metric(part, profile, metric->pthread_only);
 	}
@@ -365,8 +365,10 @@ Summary *summary_of(const Profile *profile, const char *path)
 	summary->under = profile->under ? plain_text(profile->under->function) : NULL;
 	summary->not_found = profile->under ? g_strdup(profile->under->not_found) : NULL;
 	summary->duration_ns = profile_duration_ns(profile);
-	for_each_metric(metric, subjects_compared_metrics())
+	for_each_metric(metric, subjects_summarized_metrics())
 		add_metric(summary, profile, metric);
+	if (summary->under)
+		summary_note_untimed(summary);
 	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
 		if (lock->waits && !profile->under)
 			add_lock(summary, lock, lock->wait_ns, lock->waits);

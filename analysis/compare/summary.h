@@ -101,6 +101,12 @@ void summary_narrow(Summary *summary, const char *function);
 /* Whether a line from summary_line() has a function that @typed names. */
 bool summary_line_has(const char *line, const char *typed);
 
+/* Returns a sentence if part of @function's cost went to a caller outside it, or else NULL. */
+char *summary_describe_untimed(const Summary *summary, const Metric *metric, const char *function);
+
+/* Adds that sentence to the gaps of each metric, for the function that the summary is under. */
+void summary_note_untimed(Summary *summary);
+
 /* Returns the stack's folded line, without the line numbers and offsets that some names have. */
 char *summary_line(const Stack *stack);
 

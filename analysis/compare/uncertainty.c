@@ -76,3 +76,9 @@ void uncertainty_list_gaps(const Profile *profile, const Metric *metric, GPtrArr
 	if (accuracy.why_too_low)
 		g_ptr_array_add(reasons, g_strdup(accuracy.why_too_low));
 }
+
+char *uncertainty_describe_untimed(const char *function)
+{
+	return g_strdup_printf(
+		"%s was counted only, being too small to time; record with --time-all", function);
+}

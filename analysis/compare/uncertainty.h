@@ -11,3 +11,6 @@ uint64_t uncertainty_margin(const Accuracy *accuracy, Estimate part);
 
 /* Adds to @reasons, which owns them, why the trace may lack some of what it set out to record. */
 void uncertainty_list_gaps(const Profile *profile, const Metric *metric, GPtrArray *reasons);
+
+/* Says why the time under a function that was counted only is unknown. */
+char *uncertainty_describe_untimed(const char *function);

@@ -99,6 +99,18 @@ static void add_related(struct graph *graph, const Stack *stack, Estimate cost)
 		graph->boxes[node->position].total.related[graph->side] += cost.value;
 }
 
+static void add_untimed(struct graph *graph, const Stack *stack, Estimate calls)
+{
+	bool is_whole;
+	const CostNode *node = cost_tree_find(graph->tree, stack, &is_whole);
+
+	/* In an inverted graph, every box of the stack has a part of the function's own cost. */
+	for (; node && node->parent && (is_whole || graph->is_inverted); node = node->parent) {
+		graph->boxes[node->position].total.untimed[graph->side] += calls.value;
+		is_whole = false;
+	}
+}
+
 /* Unlike the nodes of a report, these begin with the root. */
 static json_object *convert_graph(Page *page, struct graph graph, const Metric *metric)
 {
@@ -114,6 +126,7 @@ static json_object *convert_graph(Page *page, struct graph graph, const Metric *
 	graph.boxes = boxes;
 	visit_sides(&graph, metric, add_to_boxes);
 	visit_sides(&graph, noise_related_metric(metric), add_related);
+	visit_sides(&graph, metric->untimed, add_untimed);
 	for (unsigned i = 0; i <= listed; i++) {
 		const CostNode *node = i ? tree->nodes->pdata[i - 1] : &tree->root;
 		Change *total = &boxes[i].total;
@@ -122,7 +135,7 @@ static json_object *convert_graph(Page *page, struct graph graph, const Metric *
 		page_append(list, i ? node->parent->position : 0,
 			    page_intern_frame(page, node->frame), total->sides[BEFORE].value,
 			    total->sides[AFTER].value, boxes[i].self[BEFORE], boxes[i].self[AFTER],
-			    total->kind);
+			    total->kind, total->untimed[BEFORE], total->untimed[AFTER]);
 	}
 	return list;
 }

@@ -59,11 +59,12 @@ static void put_functions(Page *page, json_object *object, const CostTree *tree)
 	put_number(object, "functions_more", tree->functions->len - listed);
 }
 
-/* Names the functions whose own or total time is mostly that of their hooks. */
+/* Names the functions whose time is mostly that of their hooks, or lacks their untimed calls. */
 static void put_rough_functions(Page *page, json_object *object, const CallsProfile *calls)
 {
 	json_object *self = json_object_new_array();
 	json_object *total = json_object_new_array();
+	json_object *untimed = json_object_new_array();
 
 	for_each_item(const CallRow *, row, calls->graph->tree->rows) {
 		const Frame *frame = row->function->frame;
@@ -74,9 +75,16 @@ static void put_rough_functions(Page *page, json_object *object, const CallsProf
 			page_append(self, page_intern_frame(page, frame));
 		if (call_time_is_mostly_overhead(row->total))
 			page_append(total, page_intern_frame(page, frame));
+		if (row->untimed_calls)
+			page_append(untimed, page_intern_frame(page, frame),
+				    call_time_is_counted_only(row->self, row->calls,
+							      row->untimed_calls),
+				    call_time_is_counted_only(row->total, row->calls,
+							      row->untimed_calls));
 	}
 	put(object, "rough_self", self);
 	put(object, "rough_total", total);
+	put(object, "untimed", untimed);
 }
 
 json_object *page_describe_metric(const Metric *metric)

@@ -51,7 +51,7 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 		[LOSS_PROCESS_MISSED] = { "processes-missed",
 					  "processes left out because the collector had no memory for them (see 'ulimit -v')" },
 		[LOSS_PATCH_PLAN] = { "patch-plan",
-				      "executables or libraries left unpatched, because the process had a seccomp filter or got no answer from the collector" },
+				      "executables or libraries left unpatched or unfiltered, because the process had a seccomp filter or got no answer from the collector" },
 		[LOSS_PATCHED_CALL] = { "patched-call",
 					"calls of patched functions left out, because they came from code without unwind data or from too many places" },
 		[LOSS_CAUSES] = { "other-loss", "records dropped for other reasons" },

@@ -12,6 +12,9 @@
 /* No list of metrics is longer. */
 #define METRICS_MAX 32
 
+/* The code of the note that names the functions with untimed calls. See Metric.untimed. */
+#define COUNTED_ONLY_NOTE "counted-only"
+
 typedef enum {
 	UNIT_NS,
 	UNIT_BYTES,
@@ -80,6 +83,11 @@ struct Metric {
 	 * It is NULL if --waits makes no difference.
 	 */
 	const Metric *pthread_only;
+	/*
+	 * A metric in no list that counts the calls whose cost went to a caller, because they were
+	 * counted only. The innermost function of such a stack may have cost more than it seems to.
+	 */
+	const Metric *untimed;
 
 	/* How the HTML page presents the metric. Any of these may be NULL. */
 	struct {

@@ -96,6 +96,21 @@ static void add_stack(const Stack *stack, Estimate cost, void *data)
 	}
 }
 
+static void mark_untimed(const Stack *stack, G_GNUC_UNUSED Estimate calls, void *builder)
+{
+	for (size_t i = 0; i < MIN(stack->depth, 2); i++) {
+		const Frame *frame = stack->frames[i];
+
+		if (!frame->place.file)
+			continue;
+
+		struct file *file = get_file(builder, frame);
+
+		file->costs.is_system &= is_system_frame(frame);
+		get_line(file, &frame->place)->cost.has_untimed_calls = true;
+	}
+}
+
 static int compare_files(const void *first, const void *second)
 {
 	const FileCosts *a = *(const FileCosts *const *)first;
@@ -121,6 +136,9 @@ LineCosts *line_costs_new(const Profile *profile, const Metric *metric)
 
 	*costs = (LineCosts){ metric, 0, g_ptr_array_new_with_free_func(free_file) };
 	metric_visit(profile, metric, add_stack, &(struct builder){ costs, files, 0 });
+	if (metric->untimed)
+		metric_visit(profile, metric->untimed, mark_untimed,
+			     &(struct builder){ costs, files, 0 });
 	g_ptr_array_sort(costs->files, compare_files);
 	for (unsigned i = 0; i < costs->files->len; i++)
 		g_ptr_array_sort(((FileCosts *)costs->files->pdata[i])->lines, compare_lines);

@@ -15,6 +15,8 @@ typedef struct {
 	uint64_t inclusive;
 	/* The cost where this is the file's innermost line. These add up to the file's total. */
 	uint64_t self;
+	/* A function that was counted only begins or is called here, so the costs are too low. */
+	bool has_untimed_calls;
 } LineCost;
 
 typedef struct {

@@ -98,6 +98,20 @@ static void print_file(const TextWriter *out, const Listing *listing)
 	text_heading(out, STYLE_BOLD, "%6s %11s %11s %6s", "share", "inclusive", "self", "line");
 }
 
+/* What was measured is only a lower bound, and is not worth showing if it is under 1%. */
+static void print_untimed(const TextWriter *out, const Listing *listing, const LineCost *cost)
+{
+	bool is_shown = cost->inclusive && percent(listing, cost->inclusive) >= 1;
+	g_autofree char *part = share_text(listing, cost->inclusive);
+	g_autofree char *amount = amount_text(listing, cost->inclusive);
+	g_autofree char *least = g_strconcat(TEXT_AT_LEAST, amount, NULL);
+
+	if (is_shown)
+		text_print(out, STYLE_PLAIN, "%6s %11s %11s", part, least, "");
+	else
+		text_print(out, STYLE_PLAIN, "%18s %11s", TEXT_COUNTED_ONLY, "");
+}
+
 /* @cost may be NULL. */
 static void print_line(const TextWriter *out, const Listing *listing, const LineCost *cost,
 		       unsigned number, const char *text)
@@ -107,7 +121,11 @@ static void print_line(const TextWriter *out, const Listing *listing, const Line
 	g_autofree char *self = amount_text(listing, cost ? cost->self : 0);
 	bool hot = cost && percent(listing, cost->self) >= HOT_PERCENT;
 
-	text_print(out, hot ? STYLE_ALARM : STYLE_PLAIN, "%6s %11s %11s", part, inclusive, self);
+	if (cost && cost->has_untimed_calls)
+		print_untimed(out, listing, cost);
+	else
+		text_print(out, hot ? STYLE_ALARM : STYLE_PLAIN, "%6s %11s %11s", part, inclusive,
+			   self);
 	text_print(out, STYLE_DIM, " %6u", number);
 	text_print(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s%s", *text ? "  " : "", text);
 	text_end_line(out);
@@ -207,6 +225,7 @@ static json_object *convert_source(JsonWriter *out, const Listing *listing)
 		put_text(line, "function", cost->function);
 		put_number(line, "inclusive", cost->inclusive);
 		put_number(line, "self", cost->self);
+		put_flag(line, "has_untimed_calls", cost->has_untimed_calls);
 		put_text(line, "text", text_of(listing, cost->line));
 		json_object_array_add(lines, line);
 	}

@@ -96,6 +96,21 @@ const char *const *subjects_compared_metric_names(void)
 	return list_metrics(true)->names;
 }
 
+const Metric *const *subjects_summarized_metrics(void)
+{
+	static struct metric_list list;
+
+	if (list.count)
+		return list.metrics;
+	list = *list_metrics(true);
+	for_each_metric(metric, subjects_compared_metrics()) {
+		g_assert(list.count < METRICS_MAX);
+		if (metric->untimed)
+			list.metrics[list.count++] = metric->untimed;
+	}
+	return list.metrics;
+}
+
 const Report *const *subjects_reports(void)
 {
 	static const Report *reports[REPORTS_MAX + 1];

@@ -14,5 +14,8 @@ const char *const *subjects_metric_names(void);
 const Metric *const *subjects_compared_metrics(void);
 const char *const *subjects_compared_metric_names(void);
 
+/* The same, followed by their @untimed metrics. */
+const Metric *const *subjects_summarized_metrics(void);
+
 const Report *const *subjects_reports(void);
 const char *const *subjects_report_names(void);

@@ -6,6 +6,11 @@
 /* In every output, this goes before a figure that is an estimate. */
 #define TEXT_ESTIMATE "~"
 
+/* For a function with untimed calls: in place of its time, or before the part that was measured. */
+#define TEXT_COUNTED_ONLY "counted only"
+#define TEXT_UNTIMED "untimed" /* The same, for a narrow column. */
+#define TEXT_AT_LEAST ">="
+
 /* Formats a time with three significant digits. */
 char *format_duration(uint64_t ns);
 

@@ -300,6 +300,16 @@ void input_warn_of_losses(const Profile *profile)
 	}
 }
 
+void input_warn_of_omissions(const Profile *profile, const Metric *metric)
+{
+	for_each_item(const Note *, note, profile->notes) {
+		if ((metric->untimed && g_str_equal(note->code, COUNTED_ONLY_NOTE)) ||
+		    (metric->stacks == STACKS_INSTRUMENTED &&
+		     g_str_equal(note->code, "call-filter")))
+			console_warn_untrusted(note->message);
+	}
+}
+
 void input_warn_of_active_writers(const Input *input)
 {
 	for (const char *const *name = trace_names(input); *name; name++) {

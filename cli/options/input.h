@@ -141,6 +141,9 @@ Profile *input_load_executable(const Input *input, const Profile *whole, const c
 /* Prints the notes about missing data on standard error, for formats that cannot hold them. */
 void input_warn_of_losses(const Profile *profile);
 
+/* Says which calls the metric has only as part of their callers, for output without notes. */
+void input_warn_of_omissions(const Profile *profile, const Metric *metric);
+
 /* Warns if a trace is still being written. input_load() adds a note about that instead. */
 void input_warn_of_active_writers(const Input *input);
 

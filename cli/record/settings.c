@@ -31,6 +31,7 @@ static struct settings chosen = {
 };
 
 static bool has_call_mode;
+static gboolean time_all;
 
 /* Each list has the modes in the order of their numbers from 1, and then "off", which is 0. */
 static const char *const lock_modes[] = { "contended", "all", "off", NULL };
@@ -138,11 +139,19 @@ const GOptionEntry settings_options[] = {
 	{ "trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.traced,
 	  "Record the calls of these functions, with no rebuild; takes * and ?, and may be repeated",
 	  "PATTERN" },
-	{ "no-trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.excluded,
+	{ "no-trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.untraced,
 	  "Leave these functions out of --trace; may be repeated", "PATTERN" },
 	{ "snapshot-on-call", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.watched,
 	  "With --flight-recorder: write it when such a call takes longer; may be repeated",
 	  "FUNCTION:TIME" },
+	{ "include", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.included,
+	  "Record only the calls of this function and those inside it; takes * and ?, and may be repeated",
+	  "NAME" },
+	{ "exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.excluded,
+	  "Record this function, and what it calls, as part of its callers; may be repeated",
+	  "NAME" },
+	{ "time-all", 0, 0, G_OPTION_ARG_NONE, &time_all,
+	  "Time every call, even of tiny functions that would only be counted", NULL },
 	{ "depth", 0, 0, G_OPTION_ARG_CALLBACK, parse_depth, "Record calls only down to this depth",
 	  "N" },
 	{ "min-duration", 0, 0, G_OPTION_ARG_CALLBACK, parse_min_duration,
@@ -160,6 +169,9 @@ const struct settings *settings_chosen(GError **error)
 
 	chosen.recorder = getpid();
 	chosen.patches = traces || tracing_options.allocating;
+	chosen.calls_include = tracing_options.included != NULL;
+	chosen.calls_exclude = tracing_options.excluded != NULL;
+	chosen.calls_time_all = time_all;
 	if (traces && !has_call_mode)
 		chosen.calls = CALLS_TRACE;
 	if (tracing_options.watched && chosen.calls != CALLS_TRACE)
@@ -173,6 +185,14 @@ const struct settings *settings_chosen(GError **error)
 	else if (chosen.calls_depth && chosen.calls == CALLS_OFF)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
 			    "--depth has no calls to limit with --calls=off");
+	else if (settings_filter_calls(&chosen) && chosen.calls == CALLS_OFF)
+		g_set_error(
+			error, WEFT_ERROR, ERROR_USAGE,
+			"--include and --exclude have no calls to choose from with --calls=off");
+	else if (time_all && (chosen.calls == CALLS_OFF || chosen.calls == CALLS_TICK))
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
+			    "--time-all cannot go with --calls=%s, which times no call",
+			    chosen.calls == CALLS_OFF ? "off" : "tick");
 	else
 		return &chosen;
 	return NULL;

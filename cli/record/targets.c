@@ -147,10 +147,10 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 
 	if ((settings->cpu_hz && !settings->cpu_by_default) || settings->calls_depth ||
 	    settings->calls_min_ns || settings->heap_interval != HEAP_INTERVAL_DEFAULT ||
-	    plan->wait_limit_ns || settings->patches)
+	    plan->wait_limit_ns || settings->patches || settings_filter_calls(settings))
 		return fail_usage(
 			error,
-			"--cpu, --trace, --alloc-fn, --depth, --min-duration, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
+			"--cpu, --trace, --include, --exclude, --alloc-fn, --depth, --min-duration, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
 	if (plan->is_user_session)
 		return fail_usage(
 			error,
@@ -159,6 +159,8 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 	exclude_modes(excluded, (const char *[]){ "weft:waits_on", NULL }, settings->waits);
 	exclude_modes(excluded, (const char *[]){ HEAP_MODE_EVENTS, NULL }, settings->heap);
 	exclude_modes(excluded, (const char *[]){ CALL_MODE_EVENTS, NULL }, settings->calls);
+	if (settings->calls_time_all)
+		g_strv_builder_add(excluded, "weft:call_untimed");
 	plan->excluded = g_strv_builder_end(excluded);
 	return true;
 }

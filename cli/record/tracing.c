@@ -35,6 +35,25 @@ static bool add(GStrvBuilder *options, const char *flag, const char *prefix, con
 	return true;
 }
 
+/* The planner, which finds the functions, is built only where it can also patch them. */
+static bool add_filter(GStrvBuilder *options, const char *flag, const char *text, GError **error)
+{
+	g_autofree char *pattern = g_strstrip(g_strdup(text));
+	g_autofree char *option = g_strconcat(flag, "=", pattern, NULL);
+
+	if (!CAN_PATCH)
+		return fail_usage(
+			error,
+			"'weft record' takes %s only on x86-64; here, give it to 'weft report'",
+			flag);
+	if (!g_utf8_validate(pattern, -1, NULL))
+		return fail_usage(error, "%s takes a name in UTF-8", flag);
+	if (!pattern[0])
+		return fail_usage(error, "%s takes a function's name, as in 'parse*'", flag);
+	g_strv_builder_add(options, option);
+	return true;
+}
+
 static bool add_watch(GStrvBuilder *options, const char *text, GError **error)
 {
 	const char *flag = "--snapshot-on-call";
@@ -117,7 +136,7 @@ bool tracing_plan(Plan *plan, const struct settings *settings, GError **error)
 	g_autoptr(GStrvBuilder) options = g_strv_builder_new();
 	bool is_valid = true;
 
-	if (given->excluded && !given->traced)
+	if (given->untraced && !given->traced)
 		return fail_usage(error, "--no-trace needs --trace");
 	if (given->freeing && !given->allocating)
 		return fail_usage(error, "--free-fn needs --alloc-fn");
@@ -130,8 +149,12 @@ bool tracing_plan(Plan *plan, const struct settings *settings, GError **error)
 				  PLANNER_WATCHES_MAX);
 	for (char **text = given->traced; is_valid && text && *text; text++)
 		is_valid = add(options, "--trace", PLANNER_TRACE, *text, error);
-	for (char **text = given->excluded; is_valid && text && *text; text++)
+	for (char **text = given->untraced; is_valid && text && *text; text++)
 		is_valid = add(options, "--no-trace", PLANNER_NO_TRACE, *text, error);
+	for (char **text = given->included; is_valid && text && *text; text++)
+		is_valid = add_filter(options, "--include", *text, error);
+	for (char **text = given->excluded; is_valid && text && *text; text++)
+		is_valid = add_filter(options, "--exclude", *text, error);
 	for (char **text = given->watched; is_valid && text && *text; text++)
 		is_valid = add_watch(options, *text, error);
 	for (char **text = given->allocating; is_valid && text && *text; text++)

@@ -1,4 +1,4 @@
-/* The options that name functions to patch: --trace, --alloc-fn and those that go with them. */
+/* The options that name functions: --trace, --include, --alloc-fn and those that go with them. */
 #pragma once
 
 #include "session/plan.h"
@@ -7,6 +7,8 @@
 /* The option parser fills these in. Each is NULL if its option was not given. */
 extern struct tracing_options {
 	char **traced;
+	char **untraced;
+	char **included;
 	char **excluded;
 	char **watched;
 	char **allocating;

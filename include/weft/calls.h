@@ -4,6 +4,8 @@
  * A path is a chain of calls that starts at a thread's outermost instrumented function. All threads
  * share one table of paths. In the profile and tick modes, each thread counts calls and time in its
  * own tallies. In the trace mode, it writes every change of path to its ring.
+ *
+ * In the profile mode, a tiny function's calls may be untimed; see runtime/calls/tiny-calls.h.
  */
 #pragma once
 
@@ -36,14 +38,28 @@ struct call_path {
 	uint32_t is_new_pair : 1;
 };
 
+/* How far a call has come in proving that it is tiny. See runtime/calls/tiny-calls.c. */
+struct call_trial {
+	uint32_t time_before;  /* The low half of the tally's time when this round began. */
+	uint32_t rounds_left;  /* How many more rounds it has to pass. */
+	uint16_t calls_left;   /* In this round. */
+	bool has_timed_callee; /* In this round. */
+	bool has_passed;       /* Its calls are untimed now. */
+	bool has_ever_passed;
+	uint8_t doubt;        /* It grows each time that an untimed call turns out to be slow. */
+	uint8_t tiny_callees; /* How many of the paths under it have ever passed. */
+};
+
 /* Counts the calls that led from path @from to @path, and the time spent in the callee itself. */
 struct call_tally {
 	uint32_t from : 31;
 	/* If set, @time is sampled CPU time in ns. Otherwise it is elapsed ticks. */
 	uint32_t ticked : 1;
 	uint32_t path;
-	uint64_t calls;
+	uint64_t calls; /* It does not include @untimed_calls. */
 	uint64_t time;
+	uint64_t untimed_calls;
+	struct call_trial trial;
 };
 
 /* Each thread keeps its tallies in a linked list of these. */
@@ -54,10 +70,21 @@ struct call_chunk {
 	struct call_tally tallies[CHUNK_TALLIES];
 };
 
+/* A value of arena_thread_calls.asked_at: the drain has asked, and is about to store the time. */
+#define CALL_ASKING 1
+
+/* An untimed call that keeps the drain waiting for this long, 50 ms or so, is certainly slow. */
+#define CALL_STUCK_TICKS(source) (clock_rough_hz(source) / 8)
+
 struct arena_thread_calls {
 	/* The address, in the traced process, of the tally that gets the time from @since on. */
 	uintptr_t current;
 	uint64_t since;
+	/* The address of the innermost call's tally. Timed hooks do not keep it up to date. */
+	uintptr_t innermost;
+	/* When the drain asked the next untimed hook to read the clock, or 0 if one has done so. */
+	uint64_t asked_at;
+	bool has_untimed_calls;
 	struct call_tally outside; /* Takes the counts that are not wanted. It is never read. */
 	struct call_tally lost;    /* Counts the calls that the tables had no room for. */
 	uint32_t first_chunk;
@@ -69,6 +96,9 @@ struct arena_calls {
 	uint32_t depth_limit;
 	uint64_t shortest_ns;
 	uint64_t ticks_per_1000_hooks;
+	uint64_t ticks_per_1000_untimed_hooks;
+	/* The drain sets it while no session would record which calls are untimed. */
+	bool times_all;
 	uintptr_t chunks_address; /* Where the traced process has @chunks. */
 	uint32_t paths_used;
 	uint64_t chunks_used[BITMAP_WORDS(CALL_CHUNKS)];

@@ -81,11 +81,24 @@ struct patch_entry {
 	uint8_t original[PATCH_ORIGINAL_SIZE];
 };
 
-/* The entries are sorted by address. */
+/* What the patterns of --include and --exclude say about a function. */
+enum call_choice {
+	CALL_CHOICE_NONE,
+	CALL_CHOICE_INCLUDED,
+	CALL_CHOICE_EXCLUDED,
+};
+
+struct chosen_function {
+	uint64_t address : 62; /* In the file. */
+	uint64_t choice : 2;
+};
+
+/* The entries are followed by the chosen functions. Both are sorted by address. */
 struct patch_plan {
 	uint64_t start; /* The addresses of the module in its file. */
 	uint64_t end;
 	uint32_t count;
+	uint32_t chosen_count;
 	uint32_t build_id_size;
 	uint8_t build_id[BUILD_ID_SIZE_MAX];
 	struct patch_entry entries[];

@@ -53,6 +53,7 @@ enum memory_mode {
 #define SETTINGS(X) \
 	X(awaits_collector) /* The process starts only once the session tracks its pid. */ \
 	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) \
+	X(calls_time_all) X(calls_include) X(calls_exclude) /* Each is 1 if its flag was given. */ \
 	X(cpu_hz) X(cpu_by_default) X(patches) X(memory) X(recorder)
 /* clang-format on */
 
@@ -61,3 +62,8 @@ struct settings {
 	SETTINGS(SETTING_MEMBER)
 #undef SETTING_MEMBER
 };
+
+static inline bool settings_filter_calls(const struct settings *settings)
+{
+	return settings->calls_include || settings->calls_exclude;
+}

@@ -15,6 +15,7 @@ struct tally_pass {
 	struct drain *drain;
 	int index;
 	double ns_per_tick;
+	bool last;
 	bool sampled; /* Whether the times in the current block are sampled. */
 };
 
@@ -34,6 +35,7 @@ static void flush(const struct tally_pass *pass)
 {
 	struct drain *drain = pass->drain;
 	struct drain_calls *calls = &drain->calls;
+	uint64_t since = MAX(calls->tallies_emitted_at, drain->started);
 
 	if (!calls->tallies.size)
 		return;
@@ -41,35 +43,90 @@ static void flush(const struct tally_pass *pass)
 	calls_drain_flush_paths(drain);
 	calls->tallies.time = drain->now;
 	drain_emit_block(drain, call_tallies, &calls->tallies, drain->threads[pass->index].tid,
-			 MAX(calls->tallies_emitted_at, drain->started), pass->sampled,
-			 pass->sampled ? 0 : calls->hook_ps);
+			 since, pass->sampled, pass->sampled ? 0 : calls->hook_ps);
+	calls->untimed.time = drain->now;
+	/* A disabled event must take no sequence number, or it would seem to be lost. */
+	if (!lttng_ust_tracepoint_enabled(weft, call_untimed))
+		calls->untimed.size = 0;
+	drain_emit_block(drain, call_untimed, &calls->untimed, drain->threads[pass->index].tid,
+			 since, calls->untimed_hook_ps);
 }
 
-/* Returns @tally's ticks since the last hook. For a function that blocks, no hook adds those. */
+/* Converts an address in the traced process. Returns NULL if it is in no chunk's tallies. */
+static const struct call_tally *tally_at(const struct drain *drain, uintptr_t address)
+{
+	const struct arena_calls *shared = &drain->arena->calls;
+	uintptr_t offset = address - shared->chunks_address;
+	size_t chunk = offset / sizeof(struct call_chunk);
+	size_t tally = (offset % sizeof(struct call_chunk) - offsetof(struct call_chunk, tallies)) /
+		       sizeof(struct call_tally);
+
+	return chunk < CALL_CHUNKS && tally < CHUNK_TALLIES ? &shared->chunks[chunk].tallies[tally]
+							    : NULL;
+}
+
+static uint64_t ticks_until_now(const struct tally_pass *pass, uint64_t ticks)
+{
+	const struct drain *drain = pass->drain;
+	uint64_t time = tick_converter_ns(drain->tick_converter, ticks);
+
+	return time < drain->now ? (uint64_t)((double)(drain->now - time) / pass->ns_per_tick) : 0;
+}
+
+/*
+ * Returns @tally's ticks since the last hook. For a function that blocks, no hook adds those. If an
+ * untimed call has left the drain's question unanswered, the time since then is not its caller's.
+ * Until the call is certainly slow, that time is held back for the thread to decide on.
+ */
 static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct call_tally *tally)
 {
-	struct drain *drain = pass->drain;
-	const struct arena_calls *shared = &drain->arena->calls;
+	const struct drain *drain = pass->drain;
 	const struct arena_thread_calls *thread = &drain_slot_at(drain, pass->index)->calls;
-	uintptr_t offset = (const char *)tally - (const char *)shared->chunks;
 
 	/* These pair with the barriers in calls_add_time(). */
 	cmm_smp_rmb();
-	if (CMM_LOAD_SHARED(thread->current) != shared->chunks_address + offset)
+
+	const struct call_tally *current = tally_at(drain, CMM_LOAD_SHARED(thread->current));
+	const struct call_tally *innermost = tally_at(drain, CMM_LOAD_SHARED(thread->innermost));
+
+	if (!current || (tally != current && tally != innermost))
 		return 0;
 	cmm_smp_rmb();
 
-	uint64_t since = tick_converter_ns(drain->tick_converter, CMM_LOAD_SHARED(thread->since));
+	uint64_t ticks = ticks_until_now(pass, CMM_LOAD_SHARED(thread->since));
+	uint64_t asked_at = CMM_LOAD_SHARED(thread->asked_at);
+	uint64_t unanswered = 0;
 
-	return since < drain->now ? (uint64_t)((double)(drain->now - since) / pass->ns_per_tick)
-				  : 0;
+	if (innermost && CMM_LOAD_SHARED(innermost->trial.has_passed) && asked_at > CALL_ASKING)
+		unanswered = MIN(ticks, ticks_until_now(pass, asked_at));
+	if (tally == current)
+		return ticks - unanswered;
+	return pass->last || unanswered >= CALL_STUCK_TICKS(drain->tick_converter->source)
+		       ? unanswered
+		       : 0;
+}
+
+static void put_number(struct block *block, uint64_t number)
+{
+	uint8_t *start = block_end(block);
+
+	block->size += block_put_number(start, number) - start;
+}
+
+static void put_calls(struct block *block, const struct call_tally *tally, uint64_t calls)
+{
+	put_number(block, tally->path % CALL_PATHS);
+	put_number(block, tally->from % CALL_PATHS);
+	put_number(block, calls);
 }
 
 static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
 		       struct emitted_tally *emitted)
 {
 	struct block *block = &pass->drain->calls.tallies;
-	uint64_t calls = CMM_LOAD_SHARED(shared->calls) - emitted->calls;
+	uint64_t untimed = CMM_LOAD_SHARED(shared->untimed_calls) - emitted->untimed_calls;
+	uint64_t calls =
+		CMM_LOAD_SHARED(shared->calls) + emitted->untimed_calls + untimed - emitted->calls;
 	uint64_t time = CMM_LOAD_SHARED(shared->time);
 
 	time += unattributed_ticks(pass, shared) - emitted->time;
@@ -80,6 +137,7 @@ static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
 		return;
 	emitted->calls += calls;
 	emitted->time += time;
+	emitted->untimed_calls += untimed;
 
 	struct call_tally tally = *shared;
 
@@ -91,12 +149,10 @@ static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
 	calls_drain_define(pass->drain, tally.from % CALL_PATHS);
 	if (!tally.ticked)
 		time = tick_converter_duration_ns(pass->drain->tick_converter, time);
-
-	uint8_t *start = block_end(block);
-	uint8_t *end = block_put_number(start, tally.path % CALL_PATHS);
-
-	end = block_put_number(end, tally.from % CALL_PATHS);
-	block->size += block_put_number(block_put_number(end, calls), time) - start;
+	put_calls(block, &tally, calls);
+	put_number(block, time);
+	if (untimed)
+		put_calls(&pass->drain->calls.untimed, &tally, MIN(untimed, calls));
 }
 
 static void pack_chunk(struct tally_pass *pass, const struct call_chunk *chunk)
@@ -111,12 +167,13 @@ static void pack_chunk(struct tally_pass *pass, const struct call_chunk *chunk)
 		pack_tally(pass, &chunk->tallies[i], &emitted[i]);
 }
 
-void call_tallies_emit(struct drain *drain, int index)
+void call_tallies_emit(struct drain *drain, int index, bool last)
 {
 	uint32_t number = CMM_LOAD_SHARED(drain_slot_at(drain, index)->calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;
 	uint64_t rate_ns = tick_converter_duration_ns(drain->tick_converter, RATE_TICKS);
-	struct tally_pass pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS, false };
+	struct tally_pass pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS,
+				   .last = last };
 	const struct call_chunk *chunk;
 
 	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {

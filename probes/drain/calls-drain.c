@@ -19,6 +19,8 @@ void calls_drain_read_mode(struct drain *drain)
 	cmm_smp_rmb();
 	calls->hook_ps = tick_converter_duration_ns(drain->tick_converter,
 						    CMM_LOAD_SHARED(shared->ticks_per_1000_hooks));
+	calls->untimed_hook_ps = tick_converter_duration_ns(
+		drain->tick_converter, CMM_LOAD_SHARED(shared->ticks_per_1000_untimed_hooks));
 	if (mode == calls->mode && calls->mode_epoch == drain->epoch)
 		return;
 
@@ -33,6 +35,14 @@ void calls_drain_read_mode(struct drain *drain)
 		drain_emit_mode(drain, calls_tick, depth, calls->shortest_ns);
 	else if (mode == CALLS_TRACE)
 		drain_emit_mode(drain, calls_trace, depth, calls->shortest_ns);
+	for (const struct call_pattern *pattern = calls->patterns; pattern && pattern->text;
+	     pattern++)
+		drain_emit(drain, call_filter, drain->now, 0, pattern->excludes, pattern->text);
+}
+
+void drain_emit_call_patterns(struct drain *drain, const struct call_pattern *patterns)
+{
+	drain->calls.patterns = patterns;
 }
 
 void calls_drain_flush_paths(struct drain *drain)
@@ -70,7 +80,8 @@ static void emit_losses(struct drain *drain, int index, bool last)
 {
 	const struct arena_thread_calls *shared = &drain_slot_at(drain, index)->calls;
 	struct drained_thread_calls *thread = &drain->threads[index].calls;
-	uint64_t lost = CMM_LOAD_SHARED(shared->lost.calls);
+	uint64_t lost =
+		CMM_LOAD_SHARED(shared->lost.calls) + CMM_LOAD_SHARED(shared->lost.untimed_calls);
 	uint32_t deferred = CMM_LOAD_SHARED(shared->deferred);
 
 	if (lost > thread->lost)
@@ -80,16 +91,29 @@ static void emit_losses(struct drain *drain, int index, bool last)
 		drain_emit(drain, loss, drain->now, 0, LOSS_SIGNAL_HANDLER, deferred);
 }
 
+/* See runtime/calls/tiny-calls.h. The time is read last, so that no hook can have run since. */
+static void ask_for_clock(struct drain *drain, int index)
+{
+	struct arena_thread_calls *shared = &drain_slot_at(drain, index)->calls;
+
+	if (!CMM_LOAD_SHARED(shared->has_untimed_calls) || CMM_LOAD_SHARED(shared->asked_at))
+		return;
+	(void)uatomic_xchg(&shared->asked_at, CALL_ASKING);
+	uatomic_cmpxchg(&shared->asked_at, CALL_ASKING,
+			clock_ticks_in_order(drain->tick_converter->source));
+}
+
 static void end_thread(struct drain *drain, int index, bool exited)
 {
 	if (!CMM_LOAD_SHARED(drain->arena->calls.mode))
 		return;
+	ask_for_clock(drain, index);
 	call_steps_flush(drain, index, exited);
 	if (drain->long_calls.watcher.find_limit)
 		long_calls_check(drain, index, exited);
 	if (exited) {
 		calls_drain_read_mode(drain);
-		call_tallies_emit(drain, index);
+		call_tallies_emit(drain, index, true);
 		call_tallies_release(drain, index);
 		emit_losses(drain, index, true);
 	}
@@ -105,6 +129,8 @@ static void end_pass(struct drain *drain, bool last)
 	struct drain_calls *calls = &drain->calls;
 	const struct patch_note *note;
 
+	CMM_STORE_SHARED(drain->arena->calls.times_all,
+			 !lttng_ust_tracepoint_enabled(weft, call_untimed));
 	while (drain->take_patch_note && !drain->paused && (note = drain->take_patch_note()))
 		drain_emit(drain, patch, drain->now, 0, note);
 	if (!last && drain->now < calls->tallies_emitted_at + TALLY_INTERVAL_NS(drain) &&
@@ -117,7 +143,7 @@ static void end_pass(struct drain *drain, bool last)
 				continue;
 			if (last)
 				call_steps_flush(drain, index, true);
-			call_tallies_emit(drain, index);
+			call_tallies_emit(drain, index, last);
 			emit_losses(drain, index, last);
 		}
 	}

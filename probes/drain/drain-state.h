@@ -82,20 +82,24 @@ struct drained_thread_calls {
 
 /* How much of a tally has been emitted. */
 struct emitted_tally {
-	uint64_t calls;
+	uint64_t calls; /* With the untimed ones. */
 	uint64_t time;
+	uint64_t untimed_calls;
 };
 
 struct drain_calls {
 	uint32_t mode;
 	uint32_t mode_epoch;
 	uint32_t hook_ps;
+	uint32_t untimed_hook_ps;
+	const struct call_pattern *patterns; /* Or NULL. */
 	uint64_t shortest_ns;
 	uint64_t tallies_emitted_at;
 
 	struct block steps;
 	struct call_position steps_begin;
 	struct block tallies;
+	struct block untimed;
 	struct block paths;
 
 	uint32_t highest_path_defined;
@@ -373,5 +377,5 @@ void call_steps_flush(struct drain *drain, int index, bool last);
 
 /* call-tallies.c: the profile and tick modes. */
 
-void call_tallies_emit(struct drain *drain, int index);
+void call_tallies_emit(struct drain *drain, int index, bool last);
 void call_tallies_release(struct drain *drain, int index);

@@ -98,6 +98,15 @@ struct call_watcher {
 
 void drain_watch_long_calls(struct drain *drain, struct call_watcher watcher);
 
+/* A pattern of --include or --exclude. */
+struct call_pattern {
+	const char *text;
+	bool excludes;
+};
+
+/* Has the drain repeat @patterns in each epoch that has calls. The last one's text is NULL. */
+void drain_emit_call_patterns(struct drain *drain, const struct call_pattern *patterns);
+
 struct patch_note;
 
 /* In each pass, the drain emits what @take returns, until that is NULL. */

@@ -20,6 +20,8 @@ static const struct call_hook hook = { .function = 1, .call_site = 2, .return_ad
 
 CALLS_INLINE void run_hook(bool is_exit)
 {
+	if (calls_try_untimed(&dummy_thread, is_exit, hook, &dummy.local))
+		return;
 	if (weft_runtime.clock == CLOCK_SOURCE_CYCLES)
 		calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_CYCLES, is_exit, hook,
 			  &dummy.local);
@@ -38,10 +40,12 @@ static void leave(void)
 	run_hook(true);
 }
 
-static void set_up(void)
+static void set_up(enum call_edge_kind kind)
 {
-	dummy.edge = (struct call_edge){ hook.function, hook.call_site, hook.return_address,
-					 .span = 1, .tally = &dummy.slot.calls.outside };
+	dummy.edge = (struct call_edge){ hook.function,       hook.call_site,
+					 hook.return_address, .span = 1,
+					 .kind = kind,        .tally = &dummy.slot.calls.outside };
+	dummy.edge.tally->trial.calls_left = ROUNDS * CALLS_PER_ROUND;
 	dummy.frames[0] = (struct call_frame){ .edge = &dummy.edge, .inner = &dummy.frames[1] };
 	dummy.frames[1] = (struct call_frame){ .outer = &dummy.frames[0] };
 	dummy_thread.version =
@@ -64,23 +68,32 @@ static uint64_t time_round(void)
 	return process_now() - began;
 }
 
-uint64_t call_cost_of_1000_hooks(void)
+static uint64_t measure(enum call_edge_kind kind)
 {
-	static uint32_t measured_in;
-	static uint64_t cost;
-
-	if (CMM_LOAD_SHARED(cost) ||
-	    uatomic_xchg(&measured_in, weft_process.image) == weft_process.image)
-		return CMM_LOAD_SHARED(cost);
-
 	uint64_t least = UINT64_MAX;
 
-	set_up();
+	set_up(kind);
 	for (size_t i = 0; i < ROUNDS; i++) {
 		uint64_t ticks = time_round();
 
 		least = ticks < least ? ticks : least;
 	}
-	CMM_STORE_SHARED(cost, least * 1000 / (2 * CALLS_PER_ROUND + 1));
-	return cost;
+	return least * 1000 / (2 * CALLS_PER_ROUND + 1);
+}
+
+uint64_t call_cost_of_1000_hooks(enum call_edge_kind kind)
+{
+	static uint32_t measured_in;
+	static uint64_t timed, untimed;
+
+	if (!CMM_LOAD_SHARED(timed) &&
+	    uatomic_xchg(&measured_in, weft_process.image) != weft_process.image) {
+		untimed = measure(EDGE_TINY);
+		cmm_smp_wmb(); /* Pairs with the barrier below. */
+		CMM_STORE_SHARED(timed, measure(EDGE_TIMED));
+	}
+	if (kind == EDGE_TIMED)
+		return CMM_LOAD_SHARED(timed);
+	cmm_smp_rmb();
+	return untimed;
 }

@@ -1,4 +1,5 @@
 /* A thread's hash table of the calls that it has made, with their paths and tallies. */
+#include "runtime/calls/call-filter.h"
 #include "runtime/calls/call-thread.h"
 #include "runtime/core/append-table.h"
 #include "runtime/core/stack-table.h"
@@ -35,7 +36,7 @@ static uint32_t path_add(const void *key)
 }
 
 /* Returns CALL_PATH_NONE if there is no room. */
-static uint32_t find_path(const struct call_edge *edge)
+static uint32_t find_path(const struct call_edge *edge, uint32_t from)
 {
 	struct arena_calls *calls = &weft_runtime.arena->calls;
 	const uintptr_t frames[CALL_SITE_DEPTH] = {
@@ -46,7 +47,7 @@ static uint32_t find_path(const struct call_edge *edge)
 	struct call_path wanted = {
 		.function = edge->function,
 		.site = stack_table_intern(frames, CALL_SITE_DEPTH),
-		.parent = call_path_fold(calls->paths, edge->context, edge->function),
+		.parent = call_path_fold(calls->paths, from, edge->function),
 	};
 	struct append_table table = { weft_process.path_roots, path_children, path_matches,
 				      path_add };
@@ -87,34 +88,71 @@ static struct call_tally *claim_tally(struct call_thread *thread, uint32_t from,
 	uint16_t used = CMM_LOAD_SHARED(thread->chunk->used) % CHUNK_TALLIES;
 	struct call_tally *tally = &thread->chunk->tallies[used];
 
-	*tally = (struct call_tally){ from, thread->mode == CALLS_TICK, path, 0, 0 };
+	*tally = (struct call_tally){ from, thread->mode == CALLS_TICK, .path = path };
 	/* Pairs with the barrier in the drain's pack_chunk(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(thread->chunk->used, used + 1);
 	return tally;
 }
 
-/* Sets the edge's path and tally. */
-static void look_up(struct call_thread *thread, struct call_edge *edge)
+static bool is_at_depth_limit(uint32_t path)
+{
+	uint64_t left = weft_runtime.settings.calls_depth;
+
+	for (; path && left; left--)
+		path = call_path_parent(weft_runtime.arena->calls.paths, path);
+	return !left && weft_runtime.settings.calls_depth;
+}
+
+/* Returns what takes the place of the path if the call is hidden, or else CALL_PATH_NONE. */
+static uint32_t find_hidden_path(const struct call_edge *edge)
+{
+	bool is_outermost = !edge->context || edge->context == CALL_NOT_INCLUDED;
+
+	/* The call is beyond the depth limit, or inside one that is excluded or was lost. */
+	if (edge->context & CALL_HIDDEN && !is_outermost)
+		return edge->context;
+
+	enum call_choice choice = call_filter_find(edge->function);
+
+	if (choice == CALL_CHOICE_EXCLUDED)
+		return CALL_EXCLUDED;
+	if (!weft_runtime.settings.calls_include)
+		return CALL_PATH_NONE;
+	if (is_outermost)
+		return choice == CALL_CHOICE_INCLUDED ? CALL_PATH_NONE : CALL_NOT_INCLUDED;
+	return is_at_depth_limit(edge->context) ? CALL_EXCLUDED : CALL_PATH_NONE;
+}
+
+static void hide(struct call_thread *thread, struct call_edge *edge, uint32_t path)
 {
 	struct arena_thread_calls *shared = &thread->slot->calls;
 
-	if (edge->context & CALL_HIDDEN) {
-		/* The call is beyond the depth limit, or inside one that was lost. */
-		edge->path = edge->context;
-		edge->tally = edge->context == CALL_HIDDEN ? &shared->lost : &shared->outside;
+	edge->path = path;
+	edge->kind = EDGE_HIDDEN;
+	edge->tally = path == CALL_LOST ? &shared->lost : &shared->outside;
+}
+
+/* Sets the edge's path, kind and tally. */
+static void look_up(struct call_thread *thread, struct call_edge *edge)
+{
+	uint32_t hidden = find_hidden_path(edge);
+
+	if (hidden) {
+		hide(thread, edge, hidden);
 		return;
 	}
 
-	uint32_t path = find_path(edge);
+	uint32_t from = edge->context % CALL_PATHS;
+	uint32_t path = find_path(edge, from);
 
 	if (edge->tally && edge->path == path)
 		return;
-
-	struct call_tally *tally = path ? claim_tally(thread, edge->context, path) : NULL;
-
-	edge->path = tally ? path : CALL_HIDDEN;
-	edge->tally = tally ? tally : &shared->lost;
+	edge->path = path;
+	edge->kind = EDGE_TIMED;
+	edge->tally = path ? claim_tally(thread, from, path) : NULL;
+	if (!edge->tally)
+		hide(thread, edge, CALL_LOST);
 }
 
 static void insert(struct call_thread *thread, struct call_edge *edge)
@@ -198,6 +236,15 @@ void call_edge_confirm(struct call_edge *edge, const struct call_frame *top, str
 
 	edge->span = is_near ? edge->gap - gap + edge->span : 1;
 	edge->gap = gap;
+}
+
+uint32_t call_edges_count_not_included(const struct call_thread *thread)
+{
+	const struct call_frame *frame = &thread->stack->base;
+
+	while (frame != thread->top && frame->inner->edge->path == CALL_NOT_INCLUDED)
+		frame = frame->inner;
+	return frame->depth;
 }
 
 void call_edges_invalidate(struct call_thread *thread, bool forget_tallies)

@@ -42,7 +42,9 @@ struct search {
 
 static uint32_t hidden_at(uint32_t depth)
 {
-	uint64_t limit = weft_runtime.settings.calls_depth;
+	/* With --include, depths start at an included function. call-edges.c applies the limit. */
+	uint64_t limit =
+		weft_runtime.settings.calls_include ? 0 : weft_runtime.settings.calls_depth;
 
 	return limit && depth >= limit ? CALL_HIDDEN : 0;
 }
@@ -292,5 +294,5 @@ uint32_t call_stacks_sync(struct call_thread *thread, struct call_hook hook, boo
 		if (stack)
 			switch_to(thread, stack);
 	}
-	return search.frame_size;
+	return search.frame_size >> CALL_FRAME_SIZE_BITS ? 0 : search.frame_size;
 }

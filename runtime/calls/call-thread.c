@@ -16,7 +16,9 @@ static struct call_frame no_frame = { .edge = &call_thread_none.base_edge };
 static struct call_thread *by_slot[ARENA_THREADS];
 static struct call_thread *all_mapped;
 
-struct call_thread call_thread_none = { .top = &no_frame };
+struct call_thread call_thread_none = { .top = &no_frame,
+					.latest = &call_thread_none.base_edge,
+					.base_edge.successor = &call_thread_none.base_edge };
 
 __thread struct call_threads weft_calls = { &call_thread_none, &call_thread_none };
 
@@ -63,6 +65,7 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 	/* After a fork that glibc did not make, its id of the thread is wrong. */
 	thread->tid = weft_runtime.attached_image && !weft_runtime.sandboxed ? gettid() : 0;
 	thread->chunk = NULL;
+	thread->clocks.known = 0;
 	thread->base_edge.tally = &slot->calls.outside;
 	by_slot[thread_slot_index(slot)] = thread;
 }

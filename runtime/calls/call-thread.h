@@ -3,14 +3,22 @@
  * (frames), and a table of the calls that it has made before (edges). This state is in private
  * memory. A forked child inherits it, and a later thread in the same slot reuses it.
  *
- * Every change needs the guard, except for the pushes and pops of the tick mode.
+ * Every change needs the guard, except for the pushes and pops of calls that read no clock.
  */
 #pragma once
 
 #include "runtime/core/thread.h"
+#include "weft/threads.h"
 
 /* A flag in an edge's path or context: the call is not recorded, so its time goes to its caller. */
 #define CALL_HIDDEN (1U << 31)
+
+/* These take the place of a hidden call's path. Only the last can have recorded calls inside it. */
+#define CALL_LOST CALL_HIDDEN
+#define CALL_EXCLUDED (CALL_HIDDEN | 1)
+#define CALL_NOT_INCLUDED (CALL_HIDDEN | CALL_PATHS)
+
+#define CALL_FRAME_SIZE_BITS 24
 
 #define DEFERRED_HOOKS_MAX 1024
 
@@ -31,6 +39,12 @@ struct call_hook {
 	uintptr_t return_address;
 };
 
+enum call_edge_kind {
+	EDGE_TIMED,  /* Any recorded call of the tick mode has this kind too. */
+	EDGE_HIDDEN, /* Its path has CALL_HIDDEN. */
+	EDGE_TINY,   /* It is counted, and its time goes to its caller. */
+};
+
 /*
  * A call that has been made before from one context, which is the caller's path. The unwinder has
  * confirmed that the top frame really was the caller when the distance between the two stack
@@ -43,8 +57,10 @@ struct call_edge {
 	uint32_t context;
 	uint32_t path;
 	uintptr_t gap;
-	uint32_t span;       /* 0 also means that @path and @tally have to be looked up. */
-	uint32_t frame_size; /* From the stack pointer to the CFA, or 0 if that is unknown. */
+	uint32_t span; /* 0 also means that @path, @kind and @tally have to be looked up. */
+	uint8_t kind;
+	/* From the stack pointer to the CFA, or 0 if that is unknown. */
+	uint32_t frame_size : CALL_FRAME_SIZE_BITS;
 	struct call_tally *tally;
 	struct call_edge *successor; /* The call that followed this one last time. Never NULL. */
 };
@@ -100,6 +116,10 @@ struct call_thread {
 	struct call_stack *free_stacks;
 	struct call_stack **parked; /* Hashed by the page of their top frames. NULL at first. */
 	struct call_edge base_edge;
+	/* When the thread last answered the drain, and what its clocks read then. */
+	uint64_t answered_at;
+	uint64_t answered_ns;
+	struct thread_clocks clocks;
 	int32_t pid; /* These two name the thread that used it last. */
 	int32_t tid;
 	struct call_thread *next_mapped;
@@ -183,9 +203,10 @@ static inline bool call_frame_is_left_by(const struct call_frame *frame, struct 
 	       frame->edge->call_site == hook.call_site;
 }
 
-static inline struct call_frame *call_frame_visible(struct call_frame *frame)
+/* Returns the frame that gets the time while @frame is the top one. */
+static inline struct call_frame *call_frame_timed(struct call_frame *frame)
 {
-	while (frame->edge->path & CALL_HIDDEN)
+	while (frame->edge->kind != EDGE_TIMED)
 		frame = frame->outer;
 	return frame;
 }
@@ -213,6 +234,9 @@ void call_edge_confirm(struct call_edge *edge, const struct call_frame *top, str
 
 /* Makes the slow path look up every edge again before its next use. */
 void call_edges_invalidate(struct call_thread *thread, bool forget_tallies);
+
+/* Returns how many of the outermost frames --include leaves out. */
+uint32_t call_edges_count_not_included(const struct call_thread *thread);
 
 /* call-stacks.c */
 

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "runtime/calls/call-filter.h"
+#include "runtime/calls/tiny-calls.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "unwind/unwind.h"
 
@@ -22,9 +24,9 @@ static struct {
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static struct call_edge *visible_edge(const struct call_thread *thread)
+static struct call_edge *timed_edge(const struct call_thread *thread)
 {
-	return call_frame_visible(thread->top)->edge;
+	return call_frame_timed(thread->top)->edge;
 }
 
 static void disable_fast_path(void)
@@ -47,9 +49,11 @@ static void add_time_until(struct call_thread *thread, uint64_t time)
 {
 	struct arena_thread_calls *shared = &thread->slot->calls;
 
-	if (thread->mode == CALLS_PROFILE)
-		calls_add_time(shared, visible_edge(thread)->tally, &shared->outside,
-			       MAX(time, shared->since));
+	if (thread->mode != CALLS_PROFILE)
+		return;
+	tiny_calls_answer_drain(thread, time);
+	calls_add_time(shared, timed_edge(thread)->tally, &shared->outside,
+		       MAX(time, shared->since));
 }
 
 /*
@@ -60,7 +64,7 @@ static void add_time_until(struct call_thread *thread, uint64_t time)
 static bool set_position(struct call_thread *thread, uint64_t began, bool is_live)
 {
 	struct arena_thread *slot = thread->slot;
-	const struct call_frame *frame = call_frame_visible(thread->top);
+	const struct call_frame *frame = call_frame_timed(thread->top);
 	uint64_t *entry = NULL;
 
 	if (thread->mode == CALLS_TRACE) {
@@ -75,8 +79,11 @@ static bool set_position(struct call_thread *thread, uint64_t began, bool is_liv
 	cmm_smp_wmb(); /* See calls_add_time(). */
 	CMM_STORE_SHARED(slot->calls.current,
 			 thread->mode == CALLS_PROFILE ? (uintptr_t)frame->edge->tally : 0);
+	CMM_STORE_SHARED(slot->calls.innermost, (uintptr_t)thread->top->edge->tally);
 	if (entry) {
-		entry[0] = call_entry(CALL_POSITION, frame->edge->path, frame->depth);
+		uint32_t left_out = frame->depth ? call_edges_count_not_included(thread) : 0;
+
+		entry[0] = call_entry(CALL_POSITION, frame->edge->path, frame->depth - left_out);
 		entry[1] = now;
 		entry[2] = is_live && now > began ? now - began : 0;
 		ring_commit(&slot->ring, CALL_POSITION_WORDS * sizeof *entry);
@@ -113,7 +120,10 @@ static bool enter(struct call_thread *thread, struct call_hook hook, uint64_t be
 		slot->calls.lost.calls++;
 		return set_position(thread, began, is_live);
 	}
-	edge->tally->calls++;
+	if (thread->mode == CALLS_PROFILE)
+		tiny_calls_count(thread, edge);
+	else
+		edge->tally->calls++;
 	if (thread->mode != CALLS_TRACE || edge->path & CALL_HIDDEN) {
 		calls_push(thread, thread->top->inner, edge, hook.sp);
 		return set_position(thread, began, is_live);
@@ -224,10 +234,12 @@ static void publish_mode(enum calls_mode mode)
 	calls->chunks_address = (uintptr_t)calls->chunks;
 
 	/* It is 0 while another thread measures it. */
-	uint64_t cost = mode == CALLS_TICK ? 0 : call_cost_of_1000_hooks();
+	uint64_t cost = mode == CALLS_TICK ? 0 : call_cost_of_1000_hooks(EDGE_TIMED);
 
-	if (cost)
+	if (cost) {
 		calls->ticks_per_1000_hooks = cost;
+		calls->ticks_per_1000_untimed_hooks = call_cost_of_1000_hooks(EDGE_TINY);
+	}
 	/* Pairs with the barrier in calls_drain_read_mode(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(calls->mode, mode);
@@ -295,7 +307,8 @@ void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
 	struct deferred_hook event = { { function, call_site, sp, return_address }, 0, is_exit };
 	struct guard guard;
 
-	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED || guard_is_muted())
+	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED || guard_is_muted() ||
+	    !call_filter_is_ready())
 		return;
 	if (weft_thread.guard_cfa && weft_thread.guard_cfa != sp) {
 		enum unwind_reach reach =
@@ -330,6 +343,7 @@ static bool flush_thread(struct call_thread *thread)
 		thread->is_changing = false;
 	} else if (guard.slot) {
 		CMM_STORE_SHARED(guard.slot->calls.current, 0);
+		CMM_STORE_SHARED(guard.slot->calls.innermost, 0);
 	}
 	guard_leave(&guard);
 	return was_ready;
@@ -361,7 +375,7 @@ static void on_tick(uint64_t elapsed_ns, uintptr_t interrupted_at)
 	struct call_thread *thread = weft_calls.own;
 
 	if (thread->mode == CALLS_TICK && is_ready(thread) && !is_in_hook(interrupted_at))
-		visible_edge(thread)->tally->time += elapsed_ns;
+		timed_edge(thread)->tally->time += elapsed_ns;
 }
 
 void weft_calls_init(uintptr_t address)

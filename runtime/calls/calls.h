@@ -23,10 +23,11 @@ WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uin
 WEFT_SHARED void weft_calls_init(uintptr_t address);
 
 /*
- * Returns the cost in ticks. The first call measures it, which takes some tens of microseconds, and
- * other threads get 0 meanwhile. Guard held.
+ * Returns the cost in ticks of 1,000 hooks of the profile mode, for an edge that is timed or tiny.
+ * The first call measures both, which takes some tens of microseconds, and other threads get 0
+ * meanwhile. Guard held.
  */
-uint64_t call_cost_of_1000_hooks(void);
+uint64_t call_cost_of_1000_hooks(enum call_edge_kind kind);
 
 /* The version changes with the mode, on a fork and on an unload. It is never 0 while recording. */
 CALLS_INLINE uint64_t calls_version(enum calls_mode mode, uint32_t image, uint32_t unloads)
@@ -69,7 +70,7 @@ CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type ty
 
 	if (caa_unlikely(elapsed > CALL_NUMBER_MAX || !ring_has_room(ring, sizeof(uint64_t))))
 		return false;
-	*(uint64_t *)ring_head(ring) = call_entry(type, path, elapsed);
+	*(uint64_t *)ring_head(ring) = call_entry(type, path % CALL_PATHS, elapsed);
 	slot->calls.since = now;
 	ring_commit(ring, sizeof(uint64_t));
 	return true;
@@ -98,6 +99,64 @@ CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 	return done;
 }
 
+/* Without the guard, a signal handler may use the frame before it is pushed. */
+CALLS_INLINE void calls_push_unguarded(struct call_thread *thread, struct call_frame *frame,
+				       struct call_edge *edge, uintptr_t sp)
+{
+	calls_push(thread, frame, edge, sp);
+	CMM_STORE_SHARED(frame->sp, sp);
+	CMM_STORE_SHARED(frame->edge, edge);
+}
+
+/* Makes @to the innermost tally, without the clock. It fails if the drain has asked for that. */
+CALLS_INLINE bool calls_step_untimed(struct call_thread *thread, const struct call_tally *to)
+{
+	struct arena_thread_calls *shared = &thread->slot->calls;
+
+	if (caa_unlikely(CMM_LOAD_SHARED(shared->asked_at)))
+		return false;
+	CMM_STORE_SHARED(shared->innermost, (uintptr_t)to);
+	return true;
+}
+
+CALLS_INLINE bool calls_enter_untimed(struct call_thread *thread, struct call_frame *frame,
+				      struct call_edge *edge, uintptr_t sp)
+{
+	struct call_tally *tally = edge->tally;
+
+	if (!calls_step_untimed(thread, tally))
+		return false;
+	thread->latest = edge;
+	tally->untimed_calls++;
+	calls_push_unguarded(thread, frame, edge, sp);
+	return true;
+}
+
+CALLS_INLINE bool calls_exit_untimed(struct call_thread *thread, const struct call_frame *top)
+{
+	struct call_frame *outer = top->outer;
+
+	if (!calls_step_untimed(thread, outer->edge->tally))
+		return false;
+	CMM_STORE_SHARED(thread->top, outer);
+	return true;
+}
+
+/* The slow path takes over to end a round of the trial, or if a tiny function calls a timed one. */
+CALLS_INLINE bool calls_enter_profiled(struct call_thread *thread, enum clock_source clock,
+				       const struct call_edge *from, const struct call_edge *to)
+{
+	struct call_tally *tally = to->tally;
+
+	if (caa_unlikely(from->kind == EDGE_TINY || !tally->trial.calls_left) ||
+	    caa_unlikely(!calls_step(thread, CALLS_PROFILE, clock, CALL_ENTER, from, to)))
+		return false;
+	from->tally->trial.has_timed_callee = true;
+	tally->trial.calls_left--;
+	tally->calls++;
+	return true;
+}
+
 /* @edge is the one that matches the hook, or NULL. */
 CALLS_INLINE bool calls_try_edge(struct call_thread *thread, enum calls_mode mode,
 				 enum clock_source clock, struct call_hook hook,
@@ -107,18 +166,21 @@ CALLS_INLINE bool calls_try_edge(struct call_thread *thread, enum calls_mode mod
 
 	if (caa_unlikely(!call_edge_fits(edge, top, hook) || !frame))
 		return false;
-	if (mode != CALLS_TICK && caa_likely(!(edge->path & CALL_HIDDEN)) &&
-	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->edge, edge)))
+	if (mode == CALLS_TICK) {
+		thread->latest = edge;
+		edge->tally->calls++;
+		calls_push_unguarded(thread, frame, edge, hook.sp);
+		return true;
+	}
+	if (edge->kind != EDGE_TIMED)
+		return calls_enter_untimed(thread, frame, edge, hook.sp);
+	if (caa_unlikely(mode == CALLS_TRACE
+				 ? !calls_step(thread, mode, clock, CALL_ENTER, top->edge, edge)
+				 : !calls_enter_profiled(thread, clock, top->edge, edge)))
 		return false;
 	thread->latest = edge;
 	__builtin_prefetch(edge->successor);
-	edge->tally->calls++;
 	calls_push(thread, frame, edge, hook.sp);
-	if (mode == CALLS_TICK) {
-		/* Repeat this, in case a signal handler used the frame before the push. */
-		CMM_STORE_SHARED(frame->sp, hook.sp);
-		CMM_STORE_SHARED(frame->edge, edge);
-	}
 	return true;
 }
 
@@ -145,7 +207,11 @@ CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mod
 
 	if (caa_unlikely(!call_frame_returns(top, hook)))
 		return false;
-	if (mode != CALLS_TICK && caa_likely(!(top->edge->path & CALL_HIDDEN)) &&
+	if (mode != CALLS_TICK && top->edge->kind != EDGE_TIMED)
+		return calls_exit_untimed(thread, top);
+	if (mode == CALLS_PROFILE && caa_unlikely(top->outer->edge->kind == EDGE_TINY))
+		return false;
+	if (mode != CALLS_TICK &&
 	    caa_unlikely(!calls_step(thread, mode, clock, CALL_EXIT, top->edge, top->outer->edge)))
 		return false;
 	CMM_STORE_SHARED(thread->top, top->outer);
@@ -208,6 +274,26 @@ CALLS_INLINE bool calls_try_predicted_tick(struct call_hook hook)
 
 	return call_edge_matches(edge, call_frame_context(top), hook) &&
 	       calls_try_edge(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook, top, edge);
+}
+
+/*
+ * The most common hooks of untimed calls in the profile mode. Like those of the tick mode, they
+ * save no registers and take no guard. But they give way to a hook that has the guard.
+ */
+CALLS_INLINE bool calls_try_untimed(struct call_thread *thread, bool is_exit, struct call_hook hook,
+				    const struct thread_local_state *local)
+{
+	struct call_frame *top = thread->top;
+	struct call_edge *edge = is_exit ? top->edge : thread->latest->successor;
+
+	if (caa_unlikely(edge->kind == EDGE_TIMED) || caa_unlikely(local->guard_cfa) ||
+	    !calls_are_current(thread, CALLS_PROFILE))
+		return false;
+	if (is_exit)
+		return caa_likely(call_frame_returns(top, hook)) && calls_exit_untimed(thread, top);
+	return call_edge_matches(edge, call_frame_context(top), hook) &&
+	       caa_likely(call_edge_fits(edge, top, hook)) && caa_likely(top->inner) &&
+	       calls_enter_untimed(thread, top->inner, edge, hook.sp);
 }
 
 /* When every argument but @hook is a constant, this compiles to a few dozen instructions. */

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "runtime/calls/call-filter.h"
 #include "runtime/core/guard.h"
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
@@ -122,7 +123,12 @@ static void apply_file(struct conversation *conversation, int file, enum module_
 		hang_up(conversation);
 		return;
 	}
-	if (fits(plan, module, object)) {
+
+	bool is_right_file = fits(plan, module, object);
+
+	if (plan->chosen_count && !(is_right_file && call_filter_add(module, plan)))
+		process_count_loss(LOSS_PATCH_PLAN);
+	if (is_right_file && plan->count) {
 		patch_apply(object, use, plan, report_failure, conversation);
 	} else {
 		for (uint32_t i = 0; i < plan->count; i++)
@@ -150,6 +156,8 @@ static void patch_module(struct conversation *conversation, const struct link_ma
 	if (find_object(map->l_ld, &object) != 0 || is_own(&object))
 		return;
 
+	call_filter_forget((uintptr_t)object.dlfo_map_start, (uintptr_t)object.dlfo_map_end);
+
 	uint32_t id = module_table_find((uintptr_t)map->l_ld);
 	const struct arena_module module = arena->modules[(id - 1) % ARENA_MODULES];
 	size_t size = module.path_size % PATH_MAX;
@@ -173,10 +181,15 @@ static void patch_module(struct conversation *conversation, const struct link_ma
 		process_count_loss(LOSS_PATCH_PLAN);
 }
 
+static bool concerns_every_module(void)
+{
+	return weft_runtime.settings.patches || settings_filter_calls(&weft_runtime.settings);
+}
+
 void patching_start(bool is_running)
 {
 	enum module_use use = is_running ? MODULE_RUNNING : MODULE_FRESH;
-	bool traces = weft_runtime.settings.patches;
+	bool traces = concerns_every_module();
 	struct conversation conversation;
 
 	initial_modules = 0;
@@ -188,6 +201,7 @@ void patching_start(bool is_running)
 		patch_module(&conversation, map, use);
 		initial_modules += !is_running;
 	}
+	call_filter_set_ready();
 	conversation_end(&conversation);
 }
 
@@ -207,7 +221,7 @@ void patching_library_starts(uintptr_t address)
 	struct conversation conversation;
 	struct dl_find_object object;
 
-	if (!weft_runtime.settings.patches || !CMM_LOAD_SHARED(weft_process.image) ||
+	if (!concerns_every_module() || !CMM_LOAD_SHARED(weft_process.image) ||
 	    find_object((void *)address, &object) != 0 || is_initial(object.dlfo_link_map))
 		return;
 	conversation_begin(&conversation);

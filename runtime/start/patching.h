@@ -1,7 +1,8 @@
 /*
  * Asks the collector for the modules' patch plans, and applies them (see weft/patch.h). The calling
- * thread waits meanwhile. With --trace this concerns every module. Otherwise it concerns only the
- * executable, and only if a wrapper is set (see runtime/patch/patch-wrapper.h).
+ * thread waits meanwhile. With --trace, --include or --exclude this concerns every module.
+ * Otherwise it concerns only the executable, and only if a wrapper is set (see
+ * runtime/patch/patch-wrapper.h).
  *
  * On other machines than x86-64, these functions do nothing.
  */

@@ -79,6 +79,8 @@ CALLS_INLINE void hook_record_mode(enum calls_mode mode, bool is_exit, struct ca
 		else if (caa_unlikely(!calls_try_predicted_tick(hook)))
 			enter_tick(hook.function, hook.call_site, hook.sp, hook.return_address);
 	} else if (mode == CALLS_PROFILE) {
+		if (calls_try_untimed(weft_calls.fast, is_exit, hook, &weft_thread))
+			return;
 		(is_exit ? exit_profile : enter_profile)(hook.function, hook.call_site, hook.sp,
 							 hook.return_address);
 	} else {

@@ -4,7 +4,16 @@ import { data, frameAt, rowsOf } from "./data.js";
 import { card, chooser, code, el, emptyView, link, moreLink, setChildren } from "./dom.js";
 import { largest, sumOf, swatch } from "./dom.js";
 import { addNode, finishTree, outermostMatches } from "./flame-nodes.js";
-import { ESTIMATE, amount, count, duration, joinParts, markedAmount } from "./format.js";
+import {
+	AT_LEAST,
+	COUNTED_ONLY,
+	ESTIMATE,
+	amount,
+	count,
+	duration,
+	joinParts,
+	markedAmount,
+} from "./format.js";
 import { address, choice } from "./state.js";
 import { Table } from "./table.js";
 
@@ -16,7 +25,10 @@ import { Table } from "./table.js";
 
 /**
  * These have the keys of "weft diff --json". A side that is not known is absent.
- * @typedef {{ before?: number, after?: number, verdict: string }} Change
+ * @typedef {{
+ *   before?: number, after?: number, verdict: string,
+ *   untimed_calls_before?: number, untimed_calls_after?: number,
+ * }} Change
  * @typedef {{ name: string, program?: string }} Named
  * @typedef {{ path: string, command: string, duration_ns: number }} Side
  * @typedef {{
@@ -79,7 +91,15 @@ export function changeColour({ before = 0, after = 0, verdict }) {
 }
 
 /** @param {Change} change */
-function relativeChange({ before, after }) {
+function isUntimed({ verdict, untimed_calls_before: before, untimed_calls_after: after }) {
+	return verdict === "incomparable" && Boolean(before || after);
+}
+
+/** @param {Change} change */
+function relativeChange(change) {
+	const { before, after } = change;
+
+	if (isUntimed(change)) return "";
 	if (before === undefined || after === undefined || before === after) return "";
 	if (!before || !after) return before ? "gone" : "new";
 	if (after >= 11 * before) return `${Math.round(after / before)}x`;
@@ -92,7 +112,8 @@ function sideAmount({ name, unit }, change, side) {
 	const { sampled, total } = DIFFERENCE.metrics[name];
 
 	if (value === undefined || total[side] === undefined) return "unknown";
-	return markedAmount(value, unit, Boolean(sampled[side]));
+	if (!change[`untimed_calls_${side}`]) return markedAmount(value, unit, Boolean(sampled[side]));
+	return isUntimed(change) ? COUNTED_ONLY : AT_LEAST + amount(value, unit);
 }
 
 /** @param {Metric} metric @param {Change} change */
@@ -185,12 +206,19 @@ function readChanges(numbers) {
 	/** @type {FlameNode[]} */
 	const nodes = [];
 
-	for (const [parent, frame, before, after, selfBefore, selfAfter, kind] of rowsOf(numbers, 7)) {
+	for (const row of rowsOf(numbers, 9)) {
+		const [parent, frame, before, after, selfBefore, selfAfter, kind, ...untimed] = row;
 		const node = addNode(nodes, nodes[parent], frame < 0 ? undefined : frameAt(frame));
 
 		node.total = early * before + late * after;
 		node.self = early * selfBefore + late * selfAfter;
-		node.change = { before, after, verdict: CHANGE_KINDS[kind] };
+		node.change = {
+			before,
+			after,
+			verdict: CHANGE_KINDS[kind],
+			untimed_calls_before: untimed[0],
+			untimed_calls_after: untimed[1],
+		};
 	}
 	return finishTree(nodes);
 }

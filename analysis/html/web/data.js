@@ -139,6 +139,8 @@
  * @property {number} functions_more
  * @property {number[]} [rough_self] The frames of the functions whose own cost is rough.
  * @property {number[]} [rough_total]
+ * @property {number[]} [untimed] Three numbers for each function with untimed calls: its frame, and
+ *   whether too little was measured to show its own cost and its total.
  */
 
 /**

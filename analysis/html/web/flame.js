@@ -7,7 +7,13 @@ import { searchField, setChildren, toggleButton } from "./dom.js";
 import { FlameGraph } from "./flame-graph.js";
 import { functionsIn, invertNodes, outermostMatches, readNodes } from "./flame-nodes.js";
 import { LABEL_MEANINGS, count, joinParts, percent } from "./format.js";
-import { ROUGH_HINT, chosenMetric, functionAmount, functionColumns } from "./functions.js";
+import {
+	ROUGH_HINT,
+	UNTIMED_HINT,
+	chosenMetric,
+	functionAmount,
+	functionColumns,
+} from "./functions.js";
 import { functionsOf, metricAmount, metricChooser } from "./functions.js";
 import { narrowedSums } from "./narrowing.js";
 import { framePlace } from "./stack.js";
@@ -60,6 +66,7 @@ function recordedPanel(metric) {
 			metric.functions_more &&
 			`${count(metric.functions_more)} functions with smaller totals are left out.`,
 		!metric.sampled && metric.rough_self?.length && ROUGH_HINT,
+		metric.untimed?.length && UNTIMED_HINT,
 	];
 
 	return {

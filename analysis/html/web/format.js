@@ -69,6 +69,10 @@ export function amount(value, unit) {
 /** This mark comes before an estimate, as in every other output. */
 export const ESTIMATE = "~";
 
+/** For a function with untimed calls: in place of its time, or before the measured part. */
+export const COUNTED_ONLY = "counted only";
+export const AT_LEAST = "≥ ";
+
 /** @param {number} value @param {Unit} unit @param {boolean} isEstimate */
 export function markedAmount(value, unit, isEstimate) {
 	return `${isEstimate ? ESTIMATE : ""}${amount(value, unit)}`;

@@ -2,7 +2,7 @@
 
 import { data, frameAt, rowsOf } from "./data.js";
 import { bar, chooser, el, largest, link } from "./dom.js";
-import { markedAmount, percent } from "./format.js";
+import { AT_LEAST, COUNTED_ONLY, markedAmount, percent } from "./format.js";
 import { frameName, framePlace } from "./stack.js";
 import { address, choice } from "./state.js";
 
@@ -23,6 +23,22 @@ const ROUGH_NAMES = new Map(
 	}),
 );
 
+export const UNTIMED_HINT =
+	"Calls that were too small to time are counted only, and their time is in their callers'.";
+
+/** For each metric, the functions with untimed calls, and which of their costs are not shown. */
+const UNTIMED_NAMES = new Map(
+	data.metrics.map((metric) => [
+		metric,
+		new Map(
+			rowsOf(metric.untimed ?? [], 3).map(([frame, self, total]) => [
+				frameAt(frame).nameId,
+				{ self, total },
+			]),
+		),
+	]),
+);
+
 /** Formats a value of the metric, and marks it if it is an estimate. @param {Metric} metric */
 export function metricAmount(metric, value = metric.total, isRough = false) {
 	if (metric.unknown && !value) return "unknown";
@@ -34,6 +50,10 @@ export function metricAmount(metric, value = metric.total, isRough = false) {
  * @param {Metric} metric @param {number} value @param {"self" | "total"} part
  */
 export function functionAmount(metric, value, part, nameId = -1) {
+	const untimed = UNTIMED_NAMES.get(metric)?.get(nameId);
+
+	if (untimed)
+		return untimed[part] || !value ? COUNTED_ONLY : AT_LEAST + metricAmount(metric, value);
 	return metricAmount(metric, value, ROUGH_NAMES.get(metric)?.[part].has(nameId));
 }
 
@@ -75,11 +95,19 @@ export function metricChooser(metrics, current, changes = {}) {
 
 /** @param {Metric} metric @returns {FunctionRow[]} */
 export function functionsOf(metric) {
-	return rowsOf(metric.functions, 3).map(([frame, self, total]) => ({
+	const rows = rowsOf(metric.functions, 3).map(([frame, self, total]) => ({
 		frame: frameAt(frame),
 		self,
 		total,
 	}));
+	const listed = new Set(rows.map(({ frame }) => frame.nameId));
+
+	// A function that was counted only is listed even if none of its time was measured.
+	for (const [frame] of rowsOf(metric.untimed ?? [], 3)) {
+		if (!listed.has(frameAt(frame).nameId))
+			rows.push({ frame: frameAt(frame), self: 0, total: 0 });
+	}
+	return rows;
 }
 
 /** @param {Metric} metric @param {FunctionRow} row */
@@ -118,7 +146,9 @@ export function functionColumns(metric, whole) {
 		classes: "measured",
 		value: (row) => row[part],
 		cell: (row) => [
-			row[part] ? functionAmount(metric, row[part], part, row.frame.nameId) : "–",
+			row[part] || UNTIMED_NAMES.get(metric)?.has(row.frame.nameId)
+				? functionAmount(metric, row[part], part, row.frame.nameId)
+				: "–",
 			bar(row[part], whole, metric.colour),
 		],
 	});

@@ -3,7 +3,13 @@
 import { data, rowsOf } from "./data.js";
 import { bar, button, el, emptyView, keyHints, largest, limitNotes, setChildren } from "./dom.js";
 import { baseName } from "./format.js";
-import { ROUGH_HINT, chosenMetric, functionAmount, metricAmount } from "./functions.js";
+import {
+	ROUGH_HINT,
+	UNTIMED_HINT,
+	chosenMetric,
+	functionAmount,
+	metricAmount,
+} from "./functions.js";
 import { metricChooser } from "./functions.js";
 import { address, choice, go, numberChoice } from "./state.js";
 
@@ -115,6 +121,7 @@ function sourceCard(source, metric, next) {
 		el("div", "scroller tall", listing(source, metric)),
 		keyHints(SOURCE_HINTS),
 		!metric.sampled && metric.rough_self?.length && el("p", "merged", ROUGH_HINT),
+		metric.untimed?.length && el("p", "merged", UNTIMED_HINT),
 		limitNotes("source"),
 	);
 }

@@ -35,6 +35,17 @@ static void on_mode(const Reading *reading)
 	calls->shortest_ns = event_number(reading->event, "min_duration");
 }
 
+static void on_filter(const Reading *reading)
+{
+	g_autofree char *pattern = g_utf8_make_valid(event_string(reading->event, "pattern"), -1);
+	g_autofree char *flag = g_strconcat(
+		event_number(reading->event, "excludes") ? "--exclude=" : "--include=", pattern,
+		NULL);
+
+	calls_filters_add(image_calls(reading->image)->filters,
+			  g_string_chunk_insert_const(reading->image->profile->texts, flag));
+}
+
 static void on_paths(const Reading *reading)
 {
 	enum {
@@ -136,6 +147,46 @@ static void on_tallies(const Reading *reading)
 	}
 }
 
+/* The event before has counted these calls, and has taken their hooks for timed ones. */
+static void on_untimed(const Reading *reading)
+{
+	enum {
+		PATH,
+		FROM,
+		CALLS,
+		FIELDS
+	};
+	ImageCalls *calls = image_calls(reading->image);
+	double fraction =
+		selected_fraction(calls, event_number(reading->event, "since"), reading->time);
+	struct numbers numbers;
+	uint64_t values[FIELDS];
+
+	if (!open_block(reading, &numbers) || reading->image->profile->under_is_span)
+		return;
+	calls->untimed_hook_ps = event_number(reading->event, "hook_ps");
+
+	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
+
+	while (fraction > 0 && numbers.in < numbers.end) {
+		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
+		    values[FROM] >= CALL_PATHS) {
+			reading_reject(reading);
+			return;
+		}
+
+		RawCost *cost = image_calls_cost(calls, thread, values[PATH]);
+		RawCost *caller = image_calls_cost(calls, thread, values[FROM]);
+		uint64_t count =
+			MIN(scale(values[CALLS], fraction), cost->calls - cost->untimed_calls);
+
+		cost->untimed_calls += count;
+		cost->hooks -= MIN(count, cost->hooks);
+		caller->untimed_callees += count;
+		caller->hooks -= MIN(count, caller->hooks);
+	}
+}
+
 /* If entries or exits are missing, the time in between is not attributed to any call. */
 static void begin_block(ImageCalls *calls, ThreadCalls *thread, uint64_t time, uint32_t path,
 			uint64_t depth)
@@ -175,6 +226,8 @@ const NamedHandler call_handlers[] = {
 	{ "weft:calls_trace", on_mode },
 	{ "weft:call_paths", on_paths },
 	{ "weft:call_tallies", on_tallies },
+	{ "weft:call_untimed", on_untimed },
+	{ "weft:call_filter", on_filter },
 	{ "weft:call_block", on_block },
 	{ NULL, NULL },
 };

@@ -159,6 +159,21 @@ static CallTime subtract_overhead(const ImageCalls *calls, const RawCost *cost)
 	return (CallTime){ cost->elapsed_ns - overhead_ns, overhead_ns };
 }
 
+/* The hooks of untimed calls ran in the time of the nearest caller that was timed. */
+static void add_untimed_hooks(ImageCalls *calls, const ThreadCalls *thread, RawCost *cost)
+{
+	double ns = 2.0 * (double)cost->untimed_callees * calls->untimed_hook_ps / PS_PER_NS;
+
+	for (unsigned i = 0; cost && cost->path && ns >= 1 && i < SKIPPED_CALLS_MAX; i++) {
+		double passed_on = ns * (double)cost->untimed_calls / (double)MAX(cost->calls, 1);
+		uint32_t parent = image_calls_path(calls, cost->path)->parent;
+
+		cost->overhead_ns += (uint64_t)MIN(ns - MIN(passed_on, ns), 0x1p62);
+		ns = passed_on;
+		cost = g_hash_table_lookup(thread->costs, &parent);
+	}
+}
+
 void call_naming_add_thread(ImageCalls *calls, const ThreadCalls *raw)
 {
 	Image *image = calls->image;
@@ -170,13 +185,15 @@ void call_naming_add_thread(ImageCalls *calls, const ThreadCalls *raw)
 
 	g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(uint32_t));
 
+	for_each_key(RawCost *, cost, raw->costs)
+		add_untimed_hooks(calls, raw, cost);
 	thread.costs = g_array_new(false, false, sizeof(CallCost));
 	for_each_key(const RawCost *, cost, raw->costs) {
 		if (!cost->path || (!cost->calls && !cost->elapsed_ns))
 			continue;
 
 		CallCost named = { named_path(calls, cost->path, scratch), cost->calls,
-				   subtract_overhead(calls, cost) };
+				   subtract_overhead(calls, cost), cost->untimed_calls };
 
 		g_array_append_val(thread.costs, named);
 	}

@@ -22,10 +22,16 @@ static Accuracy time_accuracy(const Profile *profile, G_GNUC_UNUSED const Metric
 static Accuracy count_accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
 {
 	const CallsProfile *calls = calls_profile(profile);
-	bool lacks_calls =
-		calls_window_is_approximate(profile) || calls->depth_limit || calls->shortest_ns;
+	bool lacks_calls = calls_window_is_approximate(profile) || calls->depth_limit ||
+			   calls->shortest_ns || calls->filters->len;
 
 	return (Accuracy){ .coverage = lacks_calls ? COVERAGE_SAMPLED : COVERAGE_EXACT };
+}
+
+static Accuracy untimed_accuracy(G_GNUC_UNUSED const Profile *profile,
+				 G_GNUC_UNUSED const Metric *metric)
+{
+	return (Accuracy){ .coverage = COVERAGE_EXACT };
 }
 
 /* Each frame is the line that calls the next. The innermost is its function's first line. */
@@ -47,7 +53,9 @@ static void visit_nodes(const Profile *profile, const Metric *metric, CostVisito
 	Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
 
 	for_each_item(const CallNode *, node, calls_profile(profile)->graph->tree->nodes) {
-		uint64_t value = metric->unit == UNIT_NS ? node->self.ns : node->calls;
+		uint64_t value = metric == &call_time_metric    ? node->self.ns
+				 : metric == &call_count_metric ? node->calls
+								: node->untimed_calls;
 
 		if (value) {
 			fill_stack(stack, node);
@@ -73,12 +81,21 @@ static HostTotal host_total(const Profile *profile, const Metric *metric, const 
 	.subject = &calls_subject, .stacks = STACKS_INSTRUMENTED, .visit = visit_nodes,        \
 	.host_total = host_total
 
+static const Metric untimed_calls_metric = {
+	.name = "untimed-calls",
+	.unit = UNIT_COUNT,
+	.meaning = "calls that were counted only",
+	CALLS_METRIC,
+	.accuracy = untimed_accuracy,
+};
+
 const Metric call_time_metric = {
 	.name = "call-time",
 	.unit = UNIT_NS,
 	.meaning = "time in instrumented functions",
 	CALLS_METRIC,
 	.preference = 4,
+	.untimed = &untimed_calls_metric,
 	.repeats_stacks = true,
 	.page = { .title = "Call time",
 		  .subtitle = "in instrumented functions",

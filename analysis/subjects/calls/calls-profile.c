@@ -12,6 +12,7 @@ CallsProfile *calls_profile_new(void)
 
 	calls->graph = call_graph_new();
 	calls->graph->counts_calls = true;
+	calls->filters = g_ptr_array_new();
 	calls->latencies = g_ptr_array_new_with_free_func(free_latency);
 	calls->latency_index = g_hash_table_new(NULL, NULL);
 	return calls;
@@ -23,6 +24,7 @@ void calls_profile_free(void *result)
 
 	g_hash_table_unref(calls->latency_index);
 	g_ptr_array_unref(calls->latencies);
+	g_ptr_array_unref(calls->filters);
 	call_graph_free(calls->graph);
 	g_free(calls);
 }

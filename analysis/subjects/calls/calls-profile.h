@@ -25,6 +25,7 @@ typedef struct CallsProfile {
 	uint32_t hook_ps;
 	uint64_t depth_limit; /* These two limits applied while recording. 0 means no limit. */
 	uint64_t shortest_ns;
+	GPtrArray *filters; /* Those of `weft record`, as interned flags like "--exclude=f". */
 	/*
 	 * Of FunctionLatency, for the calls whose entry and exit are in the trace. The function
 	 * whose slowest call exceeds its median by the most comes first.
@@ -45,6 +46,12 @@ static inline CallsProfile *calls_profile(const Profile *profile)
 }
 
 void calls_write_json(struct JsonWriter *out, struct json_object *root);
+
+static inline void calls_filters_add(GPtrArray *filters, const char *flag)
+{
+	if (!g_ptr_array_find(filters, flag, NULL))
+		g_ptr_array_add(filters, (char *)flag);
+}
 
 CallsProfile *calls_profile_new(void);
 void calls_profile_free(void *result);

@@ -1,7 +1,9 @@
 /* The hooks of the calls subject. They close open calls, and note what the recording left out. */
 #include <inttypes.h>
 
+#include "analysis/profile/sort.h"
 #include "analysis/subjects/calls/image-calls.h"
+#include "analysis/symbols/names/short-name.h"
 
 static void lose(Image *image, G_GNUC_UNUSED uint64_t time)
 {
@@ -30,7 +32,7 @@ static void finish_image(Image *image, uint64_t time)
 
 	if (calls && calls->has_tallies && image->profile->under_is_span)
 		note_tallies(image);
-	if (!calls || !g_hash_table_size(calls->threads))
+	if (!calls || (!g_hash_table_size(calls->threads) && !calls->filters->len))
 		return;
 	if (!calls_profile(image->profile))
 		profile_set_result(image->profile, &calls_subject, calls_profile_new());
@@ -48,9 +50,42 @@ static void finish_image(Image *image, uint64_t time)
 	call_lengths_finish_image(calls);
 	for (CallsSource source = 0; source < CALLS_SOURCES; source++)
 		all->sources[source] |= calls->sources[source];
+	for_each_item(const char *, flag, calls->filters)
+		calls_filters_add(all->filters, flag);
 	all->hook_ps = MAX(all->hook_ps, calls->hook_ps);
 	all->depth_limit = MAX(all->depth_limit, calls->depth_limit);
 	all->shortest_ns = MAX(all->shortest_ns, calls->shortest_ns);
+}
+
+static void note_filters(Profile *profile, const GPtrArray *filters)
+{
+	g_autoptr(GString) flags = g_string_new(NULL);
+
+	for_each_item(const char *, flag, filters)
+		g_string_append_printf(flags, " %s", flag);
+	if (flags->len)
+		profile_note(profile, "call-filter", false,
+			     "calls were recorded with%s; those left out count as part of their "
+			     "callers, if they have any",
+			     flags->str);
+}
+
+/* The note's code is not one of the subject's own, because no count and no total lacks anything. */
+static void note_untimed(Profile *profile, const CallTree *tree)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	Examples examples = { 0 };
+
+	g_ptr_array_extend(rows, tree->rows, NULL, NULL);
+	sort_by_size(rows, CallRow, untimed_calls);
+	for_each_item(const CallRow *, row, rows) {
+		if (row->untimed_calls)
+			examples_add(&examples, short_name(row->function->name));
+	}
+	profile_note_examples(
+		profile, &examples, COUNTED_ONLY_NOTE, false,
+		"functions too small to time were counted only: ",
+		"; their time is in their callers', unless you record with --time-all");
 }
 
 static void add_notes(Profile *profile)
@@ -58,6 +93,8 @@ static void add_notes(Profile *profile)
 	const CallsProfile *calls = calls_profile(profile);
 	const bool *sources = calls->sources;
 
+	note_filters(profile, calls->filters);
+	note_untimed(profile, calls->graph->tree);
 	if (calls->depth_limit)
 		profile_note(profile, "call-depth", false,
 			     "calls were recorded down to a depth of %" PRIu64

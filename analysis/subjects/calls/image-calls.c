@@ -26,6 +26,7 @@ ImageCalls *image_calls(Image *image)
 			.threads =
 				g_hash_table_new_full(g_int_hash, g_int_equal, free_thread, NULL),
 			.sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+			.filters = g_ptr_array_new(),
 			.has_listener = timeline_wants(image, TIMELINE_ENTER) ||
 					timeline_wants(image, TIMELINE_EXIT),
 		};
@@ -40,6 +41,7 @@ void image_calls_free(void *state)
 
 	g_clear_pointer(&calls->classic_ids, g_hash_table_unref);
 	g_clear_pointer(&calls->lengths, g_hash_table_unref);
+	g_ptr_array_unref(calls->filters);
 	g_hash_table_unref(calls->sites);
 	g_hash_table_unref(calls->threads);
 	g_array_unref(calls->cache);

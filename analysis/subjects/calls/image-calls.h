@@ -7,6 +7,8 @@
 typedef struct {
 	uint32_t path;
 	uint64_t calls;
+	uint64_t untimed_calls;   /* These are among @calls. */
+	uint64_t untimed_callees; /* How many untimed calls it has made. */
 	uint64_t elapsed_ns;
 	uint64_t hooks; /* The number of hooks that ran within @elapsed_ns. */
 	uint64_t overhead_ns;
@@ -59,6 +61,8 @@ typedef struct ImageCalls {
 	GHashTable *lengths; /* It belongs to call-lengths.c, and may be NULL. */
 	bool sources[CALLS_SOURCES];
 	uint32_t hook_ps;
+	uint32_t untimed_hook_ps;
+	GPtrArray *filters; /* As in CallsProfile. */
 	uint64_t depth_limit;
 	uint64_t shortest_ns;
 	bool has_listener;

@@ -37,7 +37,9 @@ static json_object *convert_calls(JsonWriter *out, const CallsProfile *calls)
 	put_known(object, "min_duration_ns", (int64_t)calls->shortest_ns);
 	put_known(object, "overhead_per_call_ns",
 		  (int64_t)(2.0 * calls->hook_ps / PS_PER_NS + 0.5));
+	put_list(out, object, "filters", calls->filters, convert_text);
 	put_number(object, "calls", graph->tree->calls);
+	put_number(object, "untimed_calls", graph->tree->untimed_calls);
 	call_time_put(object, "inclusive", graph->tree->total);
 	call_tree_put(out, object, graph, graph->tree);
 	put(object, "threads", convert_threads(out, graph));

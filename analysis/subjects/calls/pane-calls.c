@@ -6,6 +6,7 @@
 struct function {
 	uint64_t self_ns;
 	uint64_t calls;
+	uint64_t untimed_calls;
 	const char *name;
 };
 
@@ -35,6 +36,11 @@ static void add_calls(const Stack *stack, Estimate calls, void *functions)
 	function_of(functions, stack)->calls += calls.value;
 }
 
+static void add_untimed_calls(const Stack *stack, Estimate calls, void *functions)
+{
+	function_of(functions, stack)->untimed_calls += calls.value;
+}
+
 static void print_calls(const TextWriter *out, const Profile *profile, uint64_t span_ns)
 {
 	if (!metric_coverage(profile, &call_count_metric))
@@ -46,6 +52,7 @@ static void print_calls(const TextWriter *out, const Profile *profile, uint64_t 
 
 	metric_visit(profile, &call_time_metric, add_time, by_name);
 	metric_visit(profile, &call_count_metric, add_calls, by_name);
+	metric_visit(profile, call_time_metric.untimed, add_untimed_calls, by_name);
 	for_each_value(struct function *, function, by_name)
 		g_ptr_array_add(functions, function);
 	sort_by_size(functions, struct function, calls);
@@ -59,7 +66,12 @@ static void print_calls(const TextWriter *out, const Profile *profile, uint64_t 
 			pane_rate(span_ns, function->self_ns, UNIT_NS,
 				  metric_coverage(profile, &call_time_metric) == COVERAGE_SAMPLED),
 			pane_rate(span_ns, function->calls, UNIT_COUNT, false));
-		pane_function(out, function->name);
+
+		g_autofree char *name =
+			g_strconcat(function->untimed_calls ? "(" TEXT_COUNTED_ONLY ") " : "",
+				    function->name, NULL);
+
+		pane_function(out, name);
 	}
 }
 

@@ -103,6 +103,10 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	if (printer.has_rough_times)
 		text_hint(out, TEXT_ESTIMATE
 			  " rough: the hooks took longer than the code that they timed");
+	if (printer.has_untimed_calls)
+		text_hint(out, TEXT_UNTIMED
+			  ", " TEXT_AT_LEAST
+			  " tiny calls were counted only, and their time is in their callers'");
 	print_latencies(out, profile);
 }
 

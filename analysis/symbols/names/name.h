@@ -24,6 +24,13 @@ bool name_is_mangled(const char *symbol);
 /* Drops suffixes such as ".cold", and demangles. A name that does not demangle is kept. */
 Name name_from_symbol(GStringChunk *strings, const char *symbol);
 
+/* Returns whether a pattern with * and ? matches the whole name or the whole signature. */
+static inline bool name_matches_pattern(Name name, const char *pattern)
+{
+	return g_pattern_match_simple(pattern, name.plain) ||
+	       (name.signature && g_pattern_match_simple(pattern, name.signature));
+}
+
 /*
  * Returns what follows the last "::" outside template arguments. If @scope is not NULL, it is
  * pointed at the part before that one, or set to NULL if there is none.
