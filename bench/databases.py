@@ -3,19 +3,21 @@
 import os
 import random
 import signal
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
-from commands import Failure, background, comes_true, output
-from compare import Comparison, Figures, ratio
+from commands import TIME_LIMIT_S, Failure, background, comes_true, output
+from compare import Comparison, Figures, InTurns, Turn, ratio
 from tracers import BARE, RECORD, Tracer, tracing
 
 CLIENTS = 8
-TRANSACTIONS = 1500  # For each client.
+TRANSACTIONS = 50  # For each client, in each turn.
 ACCOUNTS = 4
 
 
@@ -49,18 +51,33 @@ def write_transfers(path: Path, seed: int) -> None:
                   "COMMIT;", sep="\n", file=script)
 
 
-def transfer(tracer: Tracer) -> Figures:
+def transfer(clients: list[subprocess.Popen[str]]) -> float:
+    """Has every client run its script once, and returns the transactions per second."""
+    began = time.monotonic()
+    for number, client in enumerate(clients):
+        print(f"source {number}.sql\nSELECT 'done';", file=client.stdin, flush=True)
+    for client in clients:
+        if not client.stdout or client.stdout.readline() != "done\n":
+            raise Failure("a client of MariaDB did not finish its script")
+    return CLIENTS * TRANSACTIONS / (time.monotonic() - began)
+
+
+@contextmanager
+def bank(tracer: Tracer, figures: Figures) -> Iterator[Turn]:
     rows = ", ".join(f"({account}, 0)" for account in range(ACCOUNTS))
-    with tracing(tracer) as run, mariadb_server(run.prefix) as client:
-        output(*client, "-e", "CREATE DATABASE bank; USE bank; "
+    with tracing(tracer) as run, mariadb_server(run.prefix) as command, ExitStack() as running:
+        output(*command, "-e", "CREATE DATABASE bank; USE bank; "
                "CREATE TABLE account (id INT PRIMARY KEY, balance INT); "
                f"INSERT INTO account VALUES {rows}")
-        began = time.monotonic()
-        with ExitStack() as clients:
-            for number in range(CLIENTS):
-                clients.enter_context(background(*client, "bank", "-e", f"source {number}.sql"))
-        took_s = time.monotonic() - began
-    return {"transactions/s": CLIENTS * TRANSACTIONS / took_s, "kB of trace": run.trace_kb}
+        command += ["--unbuffered", "--skip-column-names", "bank"]
+        clients = [running.enter_context(background(*command, stdin=subprocess.PIPE))
+                   for _ in range(CLIENTS)]
+        # The first turn pays for the connections and cold caches.
+        transfer(clients)
+        yield partial(transfer, clients)
+        for client in clients:
+            client.communicate(timeout=TIME_LIMIT_S)
+    figures["kB of trace"] = run.trace_kb
 
 
 def mariadb() -> Comparison:
@@ -68,7 +85,8 @@ def mariadb() -> Comparison:
     for number in range(CLIENTS):
         write_transfers(Path(f"{number}.sql"), seed=number)
     return Comparison(
-        {"bare": partial(transfer, BARE), "weft record": partial(transfer, RECORD)},
+        {name: InTurns(partial(bank, tracer), "transactions/s", median)
+         for name, tracer in (("bare", BARE), ("weft record", RECORD))},
         [ratio("weft record", "bare", "transactions/s", at_least=0.95)],
     )
 

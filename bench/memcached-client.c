@@ -1,6 +1,7 @@
 /*
  * Usage: memcached-client PORT PID BATCHES. Sends the memcached on 127.0.0.1 that many batches of
  * set + get over each connection, and prints the milliseconds of CPU time that the server took.
+ * It does so again for each line of the standard input.
  */
 #include <netinet/in.h>
 #include <stdio.h>
@@ -22,6 +23,9 @@ struct text {
 };
 
 static struct text request, reply;
+static int connections[CONNECTIONS];
+static clockid_t server_clock;
+static long batches;
 
 /* Every set stores the same value, so the reply is known however the connections interleave. */
 static void compose_batch(void)
@@ -48,7 +52,7 @@ static int connect_to(long port)
 	return connection;
 }
 
-static void exchange_batch(const int *connections)
+static void exchange_batch(void)
 {
 	char received[BATCH_SIZE_MAX];
 
@@ -64,11 +68,17 @@ static void exchange_batch(const int *connections)
 	}
 }
 
+static double time_server_ms(void)
+{
+	long long began_ns = clock_ns(server_clock);
+
+	for (long i = 0; i < batches; i++)
+		exchange_batch();
+	return (double)(clock_ns(server_clock) - began_ns) / 1e6;
+}
+
 int main(int argc, char **argv)
 {
-	int connections[CONNECTIONS];
-	clockid_t server_clock;
-
 	if (argc != 4)
 		errx(2, "usage: memcached-client PORT PID BATCHES");
 	if (clock_getcpuclockid(number_parse(argv[2]), &server_clock) != 0)
@@ -76,11 +86,7 @@ int main(int argc, char **argv)
 	compose_batch();
 	for (int i = 0; i < CONNECTIONS; i++)
 		connections[i] = connect_to(number_parse(argv[1]));
-
-	long long began_ns = clock_ns(server_clock);
-
-	for (long left = number_parse(argv[3]); left > 0; left--)
-		exchange_batch(connections);
-	printf("%f\n", (clock_ns(server_clock) - began_ns) / 1e6);
+	batches = number_parse(argv[3]);
+	take_turns(time_server_ms);
 	return 0;
 }

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
+from statistics import median
 
-from commands import Failure, background, comes_true, output, workload
-from compare import Comparison, Figures, figure, ratio
+from commands import Failure, background, comes_true, output, taking_turns, workload
+from compare import TURNS, Comparison, Figures, InTurns, Turn, figure, ratio
 from tracers import BARE, RECORD, STOCK, Json, Tracer, measure, tracing
 
 # Each makes about as many lock acquisitions as its benchmark's title says.
@@ -19,6 +20,8 @@ MEMCACHED_BATCHES = 420
 SQLITE_SHELL_ROWS = 205_000
 
 PIGZ_INPUT_BYTES = 32 << 20
+
+SQLITE_THREADS = sys.executable, workload("sqlite_threads.py")
 
 # The stock helper takes seconds, and the size of its trace hardly varies.
 STOCK_ONCE = "stock (one run)"
@@ -45,18 +48,28 @@ def memcached_server(prefix: list[str]) -> Iterator[tuple[str, str]]:
             socket.create_connection(("127.0.0.1", int(port))).close()
 
 
-def serve_memcached(tracer: Tracer) -> Figures:
-    with tracing(tracer) as run, memcached_server(run.prefix) as (port, pid):
-        cpu_ms = float(output(workload("memcached-client"), port, pid, str(MEMCACHED_BATCHES)))
-    return {"ms of CPU": cpu_ms, "kB of trace": run.trace_kb}
+@contextmanager
+def serve_memcached(tracer: Tracer, figures: Figures) -> Iterator[Turn]:
+    batches = str(MEMCACHED_BATCHES // (TURNS + 1))
+    with tracing(tracer) as run, memcached_server(run.prefix) as (port, pid), \
+            taking_turns(workload("memcached-client"), port, pid, batches) as turn:
+        yield turn
+    figures["kB of trace"] = run.trace_kb
+
+
+def serve_memcached_alone(tracer: Tracer) -> Figures:
+    figures: Figures = {}
+    with serve_memcached(tracer, figures) as turn:
+        figures["ms of CPU"] = median(turn() for _ in range(TURNS))
+    return figures
 
 
 def memcached() -> Comparison:
     """memcached -t 4 under pipelined set + get: 2 M acquisitions"""
     return Comparison(
-        {"bare": partial(serve_memcached, BARE),
-         "weft record": partial(serve_memcached, RECORD),
-         STOCK_ONCE: cache(partial(serve_memcached, STOCK))},
+        {"bare": InTurns(partial(serve_memcached, BARE), "ms of CPU", median),
+         "weft record": InTurns(partial(serve_memcached, RECORD), "ms of CPU", median),
+         STOCK_ONCE: cache(partial(serve_memcached_alone, STOCK))},
         [ratio("weft record", "bare", "ms of CPU", at_most=1.03),
          ratio("weft record", STOCK_ONCE, "kB of trace", at_most=0.01)],
     )
@@ -82,9 +95,11 @@ def contended_locks(report: Json) -> list[Json]:
     return list(report["locks"])
 
 
-def query_in_threads(tracer: Tracer) -> Figures:
-    took_ms, run = measure(tracer, sys.executable, workload("sqlite_threads.py"))
-    figures = {"ms": took_ms, "kB of trace": run.trace_kb}
+@contextmanager
+def query_in_threads(tracer: Tracer, figures: Figures) -> Iterator[Turn]:
+    with tracing(tracer) as run, taking_turns(*run.prefix, *SQLITE_THREADS) as turn:
+        yield turn
+    figures["kB of trace a turn"] = run.trace_kb / (TURNS + 1)
     if tracer.has_report:
         first = contended_locks(run.report)[0]
         # libsqlite3 is stripped, so its mutex has no name to go by.
@@ -93,20 +108,24 @@ def query_in_threads(tracer: Tracer) -> Figures:
         figures["% of first lock's stacks in SQLite"] = 100 * sum(inside) / len(inside)
         figures["% [unknown]"] = blame_percent(first, "unknown")
         figures["% [wake-up]"] = blame_percent(first, "wake-up")
-    return figures
+
+
+def query_under_stock() -> Figures:
+    took_ms, run = measure(STOCK, *SQLITE_THREADS)
+    return {"ms": took_ms, "kB of trace a turn": run.trace_kb}
 
 
 def python_sqlite() -> Comparison:
     """python3, with four threads that each query their own SQLite database"""
     return Comparison(
-        {"bare": partial(query_in_threads, BARE),
-         "weft record": partial(query_in_threads, RECORD),
-         STOCK_ONCE: cache(partial(query_in_threads, STOCK))},
+        {"bare": InTurns(partial(query_in_threads, BARE), "ms", median),
+         "weft record": InTurns(partial(query_in_threads, RECORD), "ms", median),
+         STOCK_ONCE: cache(query_under_stock)},
         [figure("weft record", "% of first lock's stacks in SQLite", at_least=100, every_run=True),
          figure("weft record", "% [unknown]", at_most=5),
          figure("weft record", "% [wake-up]"),
          ratio("weft record", "bare", "ms", at_most=1.25),
-         ratio("weft record", STOCK_ONCE, "kB of trace")],
+         ratio("weft record", STOCK_ONCE, "kB of trace a turn")],
     )
 
 

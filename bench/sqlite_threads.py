@@ -1,6 +1,10 @@
-"""A workload: four threads that share only SQLite's allocator. Prints the milliseconds taken."""
+"""A workload: four threads that share only SQLite's allocator.
+
+It prints the milliseconds taken: once, and again for each line of the standard input.
+"""
 
 import sqlite3
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,8 +20,14 @@ def query(rows: int) -> None:
     assert sqlite3.connect(":memory:").execute(QUERY, [rows]).fetchone() == (rows,)
 
 
-if __name__ == "__main__":
+def take_turn() -> None:
     began = time.monotonic()
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(query, [ROWS] * THREADS))
-    print((time.monotonic() - began) * 1000)
+    print((time.monotonic() - began) * 1000, flush=True)
+
+
+if __name__ == "__main__":
+    take_turn()
+    while sys.stdin.readline():
+        take_turn()
