@@ -1,7 +1,7 @@
 /*
  * Each entry has a sequence number, which is odd while the entry is being written. Nobody waits for
  * a writer: a reader walks the stack instead, and a second writer gives up. A writer that never
- * finishes, because of a fork or a longjmp, only makes that one entry unusable.
+ * finishes, because of a fork or a longjmp, only spoils the set of that one entry.
  */
 #include "unwind/stack-cache.h"
 
@@ -11,17 +11,16 @@
 #include "weft/hash.h"
 
 enum {
-	ENTRY_BITS = 8,
-	MAX_CHECKS = 124,
+	SET_BITS = 9,
+	/* Two calls in one function often reach a third at the same position on the stack. */
+	WAYS = 2,
+	MAX_CHECKS = 120,
+	/* A look-up takes this many checks at a time. The last is repeated to fill its group. */
+	GROUP = 4,
 	/* Filling an entry costs more than a walk, and many stacks never repeat. */
 	MISSES_PER_ENTRY = 61,
 	COUNTER_BITS = 6,
-};
-
-/* A word that the walk read from the stack. */
-struct check {
-	uintptr_t word;
-	uintptr_t address;
+	WORD_BITS = 48,
 };
 
 struct entry {
@@ -32,10 +31,11 @@ struct entry {
 	uint32_t cache_key;
 	uint32_t id;
 	uint32_t check_count;
-	struct check checks[MAX_CHECKS];
+	/* Each has a word that the walk read, and above that its distance from @record in words. */
+	uint64_t checks[MAX_CHECKS];
 } __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
 
-static struct entry entries[1 << ENTRY_BITS];
+static struct entry entries[1 << SET_BITS][WAYS];
 
 /* Threads use different counters, so that they share no cache line. A lost update is harmless. */
 static struct {
@@ -48,9 +48,9 @@ static size_t hash(uint64_t key, unsigned bits)
 }
 
 /* The position on the stack distinguishes threads, and most of the paths that lead to one call. */
-static struct entry *entry_for(uintptr_t record, uintptr_t return_address)
+static struct entry *set_for(uintptr_t record, uintptr_t return_address)
 {
-	return &entries[hash(record ^ return_address << 12, ENTRY_BITS)];
+	return entries[hash(record ^ return_address << 12, SET_BITS)];
 }
 
 /* Returns whether nobody has written the entry so far. Pairs with the barriers in add_entry(). */
@@ -60,9 +60,17 @@ static ALWAYS_INLINE bool is_unchanged(const struct entry *entry, unsigned long 
 	return CMM_LOAD_SHARED(entry->sequence) == sequence;
 }
 
-uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t cache_key)
+/* Only addresses decide a walk, so the bits of a word above WORD_BITS do not matter. */
+static ALWAYS_INLINE bool passes(uintptr_t record, uint64_t check)
 {
-	const struct entry *entry = entry_for(record, return_address);
+	uint64_t word = stack_bounds_peek(record + (check >> WORD_BITS) * MACHINE_WORD);
+
+	return !((word ^ check) << (64 - WORD_BITS));
+}
+
+static ALWAYS_INLINE uint32_t find_in(const struct entry *entry, uintptr_t record,
+				      uintptr_t return_address, uint32_t cache_key)
+{
 	unsigned long sequence = __atomic_load_n(&entry->sequence, __ATOMIC_ACQUIRE);
 
 	if (sequence % 2 || entry->record != record || entry->return_address != return_address ||
@@ -71,24 +79,38 @@ uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t c
 		return 0;
 
 	uint32_t id = entry->id;
-	const struct check *next = entry->checks, *end = next + entry->check_count;
+	const uint64_t *next = entry->checks, *end = next + entry->check_count;
 
 	do {
-		struct check check = *next;
+		const uint64_t group[GROUP] = { next[0], next[1], next[2], next[3] };
 
-		/* Check before every load, because a half-written entry could point anywhere. */
-		if (caa_unlikely(!is_unchanged(entry, sequence) ||
-				 stack_bounds_peek(check.address) != check.word))
+		/* Check before the loads, because a half-written entry could point anywhere. */
+		if (caa_unlikely(!is_unchanged(entry, sequence) || !passes(record, group[0]) ||
+				 !passes(record, group[1]) || !passes(record, group[2]) ||
+				 !passes(record, group[3])))
 			return 0;
-	} while (++next < end);
+	} while ((next += GROUP) < end);
 	return id;
+}
+
+uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t cache_key)
+{
+	const struct entry *set = set_for(record, return_address);
+
+	return find_in(&set[0], record, return_address, cache_key)
+		       ?: find_in(&set[1], record, return_address, cache_key);
 }
 
 static bool add_check(struct entry *entry, uintptr_t address)
 {
-	if (entry->check_count == MAX_CHECKS)
+	uint64_t distance = (uint16_t)((address - entry->record) / MACHINE_WORD);
+	uint64_t word = stack_bounds_peek(address) & ((1ULL << WORD_BITS) - 1);
+
+	if (entry->check_count == MAX_CHECKS || entry->record + distance * MACHINE_WORD != address)
 		return false;
-	entry->checks[entry->check_count++] = (struct check){ stack_bounds_peek(address), address };
+	for (size_t i = entry->check_count; i / GROUP == entry->check_count / GROUP; i++)
+		entry->checks[i] = distance << WORD_BITS | word;
+	entry->check_count++;
 	return true;
 }
 
@@ -134,7 +156,9 @@ static bool fill(struct entry *entry, struct origin origin, size_t walked_depth)
 static __attribute__((noinline)) void add_entry(struct origin origin, uintptr_t return_address,
 						uint32_t cache_key, size_t depth, uint32_t id)
 {
-	struct entry *entry = entry_for(origin.record, return_address);
+	struct entry *set = set_for(origin.record, return_address);
+	/* The ways are replaced in turn. */
+	struct entry *entry = &set[uatomic_read(&set[0].sequence) > uatomic_read(&set[1].sequence)];
 	unsigned long sequence = uatomic_read(&entry->sequence);
 
 	/* The cmpxchg is a full barrier. */

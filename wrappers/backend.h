@@ -22,6 +22,7 @@
 			weft_classic_##event(__VA_ARGS__); \
 	} while (0)
 
+#define backend_expect_idle(is_idle) caa_likely(is_idle)
 #define backend_lock_state() classic_state(lock_wait)
 /* If both modes are enabled, as they are by weft:*, the cheaper one wins. */
 #define backend_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
@@ -62,6 +63,7 @@
 #define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
 
+#define backend_expect_idle(is_idle) caa_unlikely(is_idle)
 #define backend_lock_state() weft_runtime.settings.locks
 #define backend_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
 #define backend_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)

@@ -116,11 +116,12 @@ struct arena_thread {
 	uint32_t hold_count; /* It can exceed ARENA_HOLDS: @holds is used as a ring. */
 	struct arena_hold holds[ARENA_HOLDS];
 
+	/* Waiters read this cache line to find a holder, so nothing in it changes often. */
 	alignas(CACHE_LINE) uint32_t state;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
 	/* Odd while the thread changes @wait, or may have read a time that is not in its ring. */
-	uint32_t busy;
+	alignas(CACHE_LINE) uint32_t busy;
 	struct record wait; /* The wait in progress. Its lock's address is 0 if there is none. */
 	struct ring ring;
 	struct arena_thread_heap heap;

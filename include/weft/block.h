@@ -86,6 +86,7 @@ static inline uint8_t *block_put(struct block_state *state, uint8_t *out,
 	uint64_t *previous = state->fields[record->type];
 	unsigned changed = 0;
 
+#pragma GCC unroll 16
 	for (unsigned i = 0; i < BLOCK_FIELDS; i++)
 		changed |= (fields[i] != previous[i]) << i;
 	out = block_put_number(out, changed << BLOCK_TYPE_BITS | record->type);

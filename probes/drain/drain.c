@@ -27,6 +27,8 @@
 /* A process that only waits emits a watermark this often, to show that it is still there. */
 #define WATERMARK_WAITING_NS (100 * NS_PER_MS)
 
+#define PREFETCH_WORDS 64
+
 struct pass {
 	uint64_t watermark;
 	uint64_t fullest_ring;
@@ -142,6 +144,8 @@ static void read_ring(struct drain *drain, int index, struct ring_reader *reader
 		unsigned subject = entry_subject(CMM_LOAD_SHARED(*words));
 		bool known = subject < SUBJECTS && subjects[subject]->read_entries;
 
+		/* The entries are in another CPU's cache. */
+		__builtin_prefetch(words + PREFETCH_WORDS);
 		ring_reader_skip(reader,
 				 known ? subjects[subject]->read_entries(drain, index, words, count)
 				       : 0);

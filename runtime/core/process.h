@@ -152,6 +152,16 @@ static inline void process_check_attachment(void)
 		check();
 }
 
+/* A load followed by a store would fetch the cache line from another CPU twice. */
+static inline void prefetch_for_writing(const void *address)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 static inline uint64_t process_now(void)
 {
 	return clock_ticks(weft_runtime.clock);

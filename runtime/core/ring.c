@@ -18,13 +18,8 @@ static void pad_segment(struct ring *ring)
 /* The drain used these cache lines last, so the first store to each would have to wait. */
 static void prefetch_segment(const char *segment)
 {
-	for (size_t at = 0; at < SEGMENT_SIZE; at += CACHE_LINE) {
-#ifdef __x86_64__
-		__asm__ volatile("prefetchw %0" : : "m"(segment[at]));
-#else
-		__builtin_prefetch(&segment[at], 1);
-#endif
-	}
+	for (size_t at = 0; at < SEGMENT_SIZE; at += CACHE_LINE)
+		prefetch_for_writing(&segment[at]);
 }
 
 /*

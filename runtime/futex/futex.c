@@ -166,7 +166,8 @@ void weft_futex_begin_wait(struct arena_thread *slot, const struct futex_call *c
 
 	wait->lock = (struct lock_identity){ lock.address, .kind = WAIT_FUTEX,
 					     .flags = flags_of(slot, call) | lock.flags };
-	weft_wait_announce(slot, wait, call->caller, true);
+	weft_wait_prepare(slot, wait, call->caller, true);
+	wait_announce(wait);
 	wait->status = (int16_t)(call->hints | lock.hints);
 	if (!(call->hints & FUTEX_EXPECTS_ZERO) ||
 	    (sleeper->word == call->word && sleeper->hints & FUTEX_HAS_STATES))

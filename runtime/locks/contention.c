@@ -42,8 +42,8 @@ static void publish(struct arena_thread *slot, struct record *record)
 	ring_write(&slot->ring, record);
 }
 
-void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_t caller,
-			bool unwind)
+void weft_wait_prepare(struct arena_thread *slot, struct record *wait, uintptr_t caller,
+		       bool unwind)
 {
 	thread_refresh_name(slot);
 	wait->type = RECORD_WAIT;
@@ -52,8 +52,6 @@ void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_
 	/* If this wait is part of a deadlock, the report will show where each hold began. */
 	lock_site_complete_holds(slot);
 	wait->stack = unwind ? stack_table_capture(slot, caller) : stack_table_site(caller);
-	waiters_arrive((const void *)wait->lock.address);
-	wait->time = process_now();
 }
 
 void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder)
@@ -118,39 +116,39 @@ uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller)
 	return SITE_IS_STACK | stack_table_capture(slot, caller);
 }
 
-static struct record describe(struct arena_thread *slot, const struct release *release,
-			      uintptr_t caller)
+/* The record is built in the ring. Copying one that has just been filled would stall the CPU. */
+static void write_handoff(struct arena_thread *slot, const struct release *release,
+			  uintptr_t caller, enum record_type type, uint8_t flags, uint64_t time)
 {
 	const struct arena_hold *hold = &release->hold;
-	struct record handoff = {
-		.type = RECORD_HANDOFF,
-		.flags = release->flags,
+	uint32_t site = release->acquirer && hold->site ? lock_site_stack(hold)
+							: stack_table_site(hold->site);
+	uint32_t stack = STACK_ID_NONE;
+
+	if (hold->site & SITE_IS_STACK && !release->acquirer)
+		stack = site;
+	else if (caller)
+		stack = stack_table_capture(slot, caller);
+	thread_refresh_name(slot);
+
+	struct record *handoff = ring_reserve(&slot->ring, sizeof *handoff);
+
+	if (!handoff)
+		return;
+	*handoff = (struct record){
+		.type = type,
+		.flags = flags,
 		.holder = release->acquirer,
-		.time = release->time,
-		.since = hold->since,
+		.time = time,
+		.since = type == RECORD_HANDOFF ? hold->since : 0,
+		.stack = stack,
+		.site = site,
 		.lock = { hold->lock, .kind = hold->kind,
 			  .flags = hold->flags & ~(LOCK_TRIED | HOLD_OUTER_IS_STACK) },
-		.site = stack_table_site(hold->site),
 	};
-
-	thread_refresh_name(slot);
-	if (release->acquirer && hold->site)
-		handoff.site = lock_site_stack(hold);
-	if (hold->site & SITE_IS_STACK && !release->acquirer)
-		handoff.stack = handoff.site;
-	else if (caller)
-		handoff.stack = stack_table_capture(slot, caller);
 	if (hold->flags & LOCK_SHARED)
-		lock_table_find_generation(slot, &handoff.lock);
-	return handoff;
-}
-
-static void write_late(struct arena_thread *slot, struct record *handoff, uint64_t time)
-{
-	handoff->type = RECORD_LATE_HANDOFF;
-	handoff->time = time;
-	handoff->since = 0;
-	ring_write(&slot->ring, handoff);
+		lock_table_find_generation(slot, &handoff->lock);
+	ring_commit(&slot->ring, sizeof *handoff);
 }
 
 void weft_handoff(struct arena_thread *slot, const struct release *release, uintptr_t caller)
@@ -160,33 +158,24 @@ void weft_handoff(struct arena_thread *slot, const struct release *release, uint
 				? process_now()
 				: 0;
 
-	if (!release->time && !late)
-		return;
-
-	struct record handoff = describe(slot, release, caller);
-
 	if (release->time)
-		ring_write(&slot->ring, &handoff);
-	handoff.flags = 0;
+		write_handoff(slot, release, caller, RECORD_HANDOFF, release->flags, release->time);
 	if (late)
-		write_late(slot, &handoff, late);
+		write_handoff(slot, release, caller, RECORD_LATE_HANDOFF, 0, late);
 }
 
 void weft_handoff_before_wait(struct arena_thread *slot, const struct release *release)
 {
-	struct record handoff = describe(slot, release, 0);
-
-	ring_write(&slot->ring, &handoff);
+	write_handoff(slot, release, 0, RECORD_HANDOFF, release->flags, release->time);
 }
 
 void weft_handoff_after_wait(struct arena_thread *slot, const struct release *release,
 			     uintptr_t caller)
 {
 	uint64_t now = process_now();
-	struct record handoff = describe(slot, release, caller);
+	bool has_arrivals = waiters_arrived(release->waiters_before,
+					    waiters_read((const void *)release->hold.lock));
 
-	if (waiters_arrived(release->waiters_before,
-			    waiters_read((const void *)release->hold.lock)))
-		handoff.flags = 0;
-	write_late(slot, &handoff, now);
+	write_handoff(slot, release, caller, RECORD_LATE_HANDOFF, has_arrivals ? 0 : release->flags,
+		      now);
 }

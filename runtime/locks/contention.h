@@ -9,16 +9,24 @@
  */
 #pragma once
 
-#include "runtime/core/process.h"
+#include "runtime/locks/waiters.h"
 
 /*
- * Adds the thread to the lock's waiters after its first try has failed. The caller sets the lock's
- * address, kind and flags in @wait, and this fills in the rest. The caller must then try the lock
- * again, and call weft_wait_begin() if that fails too. In either case it ends with waiters_leave().
- * Unless @unwind is set, the stack consists of @caller alone.
+ * Call this after the first try has failed. The caller sets the lock's address, kind and flags in
+ * @wait, and this fills in the rest. Unless @unwind is set, the stack consists of @caller alone.
  */
-WEFT_SHARED void weft_wait_announce(struct arena_thread *slot, struct record *wait,
-				    uintptr_t caller, bool unwind);
+WEFT_SHARED void weft_wait_prepare(struct arena_thread *slot, struct record *wait, uintptr_t caller,
+				   bool unwind);
+
+/*
+ * Adds the thread to the lock's waiters, and times the prepared @wait. The caller must then try the
+ * lock again, and call weft_wait_begin() if that fails. In either case it ends with waiters_leave().
+ */
+static inline void wait_announce(struct record *wait)
+{
+	waiters_arrive((const void *)wait->lock.address);
+	wait->time = process_now();
+}
 
 /* Records the wait before the thread blocks, so that a wait that never ends is in the trace too. */
 WEFT_SHARED void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder);

@@ -71,8 +71,11 @@ static inline bool waiters_arrived(uint64_t before, uint64_t after)
 static inline void waiters_arrive(const void *lock)
 {
 	uint64_t *bucket = waiters_bucket(lock);
-	uint64_t found = CMM_LOAD_SHARED(*bucket);
 	uint64_t seen;
+
+	prefetch_for_writing(bucket);
+
+	uint64_t found = CMM_LOAD_SHARED(*bucket);
 
 	do {
 		seen = found;

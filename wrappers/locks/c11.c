@@ -6,7 +6,7 @@
 #include <threads.h>
 
 #include "wrappers/glibc/real.h"
-#include "wrappers/locks/lock.h"
+#include "wrappers/locks/mutex-type.h"
 
 static int to_thrd_status(int error)
 {
@@ -26,7 +26,7 @@ static int to_thrd_status(int error)
 
 WEFT_EXPORT int mtx_lock(mtx_t *mutex)
 {
-	return to_thrd_status(lock_acquire(&mutex_type, mutex, NULL, CALLER()));
+	return to_thrd_status(lock_acquire_mutex((pthread_mutex_t *)mutex, CALLER()));
 }
 
 WEFT_EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time)
@@ -43,7 +43,7 @@ WEFT_EXPORT int mtx_trylock(mtx_t *mutex)
 
 WEFT_EXPORT int mtx_unlock(mtx_t *mutex)
 {
-	return to_thrd_status(lock_release(&mutex_type, mutex, CALLER()));
+	return to_thrd_status(lock_release_mutex((pthread_mutex_t *)mutex, CALLER()));
 }
 
 WEFT_EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex)

@@ -16,6 +16,7 @@
 #include "wrappers/glibc/real.h"
 #include "wrappers/glibc/waitable.h"
 #include "wrappers/locks/idle-wait.h"
+#include "wrappers/locks/mutex-type.h"
 
 static void before_wait(pthread_mutex_t *mutex, struct release *release)
 {

@@ -9,7 +9,8 @@ bool idle_wait_begin(struct idle_wait *idle, bool (*try)(void *), int32_t thread
 	if (!backend_traces_locks() || backend_ignores_caller(caller) ||
 	    !guard_enter_with_slot(&guard))
 		return true;
-	weft_wait_announce(guard.slot, &idle->wait, caller, !idle->unwind_from);
+	weft_wait_prepare(guard.slot, &idle->wait, caller, !idle->unwind_from);
+	wait_announce(&idle->wait);
 	idle->began = !try || !try((void *)idle->wait.lock.address);
 	if (idle->began) {
 		weft_wait_begin(guard.slot, &idle->wait, thread);

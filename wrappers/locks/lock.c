@@ -6,6 +6,7 @@
 #include "runtime/locks/tally.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
+#include "wrappers/locks/mutex-type.h"
 
 /* The outer word (see lock-site.h) is in place only if the wrapper came here by a tail call. */
 #define OUTER_WORD(caller) (CALLER() == (caller) ? LOCK_SITE_OUTER_WORD() : 0)
@@ -44,13 +45,11 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 		     uintptr_t caller, uint64_t outer)
 {
 	const uint32_t *stamp = lock_stamp_find((uintptr_t)lock, type->kind);
-	struct arena_hold hold = { (uintptr_t)lock,
-				   caller,
-				   outer,
-				   since,
-				   .generation = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
-				   .kind = type->kind,
-				   .flags = flags | flags_of(type, lock) };
+	const struct arena_hold parts = { .generation = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
+					  .kind = type->kind,
+					  .flags = flags | flags_of(type, lock) };
+	/* holds_push() loads the details as one word, which would stall after narrow stores. */
+	struct arena_hold hold = { (uintptr_t)lock, caller, outer, since, .details = parts.details };
 	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller) &&
 		       !lock_kind_is_sync(type->kind);
 	bool pass_through = site_is_pass_through(caller);
@@ -167,7 +166,15 @@ static int contend(const struct lock_type *type, void *lock, const struct deadli
 		*since = lock_hold_start_time(type, lock);
 		return result;
 	}
-	weft_wait_announce(guard.slot, &wait, caller, true);
+	weft_wait_prepare(guard.slot, &wait, caller, true);
+	/* A short hold has ended by now, and then no other thread needs to learn of this one. */
+	*since = lock_hold_start_time(type, lock);
+	result = type->try(lock);
+	if (result != EBUSY) {
+		guard_leave(&guard);
+		return result;
+	}
+	wait_announce(&wait);
 	*since = wait.time;
 	result = type->try(lock);
 	if (result == EBUSY)
@@ -176,6 +183,8 @@ static int contend(const struct lock_type *type, void *lock, const struct deadli
 
 	if (result == EBUSY) {
 		result = type->block(lock, deadline);
+		/* The line arrives while the wait's end is recorded. */
+		prefetch_for_writing(waiters_bucket(lock));
 		if (guard_enter_with_slot(&guard)) {
 			*since = weft_wait_end(guard.slot, &wait, result, 0);
 			guard_leave(&guard);
@@ -193,6 +202,9 @@ INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
 
 	/* Read the clock before taking the lock, so that doing so keeps nobody waiting. */
 	uint64_t since = lock_hold_start_time(type, lock);
+
+	prefetch_for_writing(lock);
+
 	int result = type->try(lock);
 
 	if (result == EBUSY)
@@ -262,4 +274,14 @@ INLINE_CALLS int lock_release(const struct lock_type *type, void *lock, uintptr_
 		weft_handoff(guard.slot, &release, caller);
 	guard_leave(&guard);
 	return result;
+}
+
+INLINE_CALLS int lock_acquire_mutex(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	return lock_acquire(&mutex_type, mutex, NULL, caller);
+}
+
+INLINE_CALLS int lock_release_mutex(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	return lock_release(&mutex_type, mutex, caller);
 }

@@ -3,65 +3,13 @@
  * case themselves. Every other case leaves through a tail call, so that the common one has few
  * registers to save.
  */
-#include "wrappers/locks/lock.h"
-
 #include "wrappers/backend.h"
-#include "wrappers/glibc/mutex.h"
-#include "wrappers/glibc/real.h"
+#include "wrappers/locks/mutex-type.h"
 
 static int real_trylock(void *mutex)
 {
 	return REAL(pthread_mutex_trylock)(mutex);
 }
-
-/* Reading the lock word first spares a contended mutex an atomic operation that would fail. */
-static bool can_inline(const pthread_mutex_t *mutex, int word)
-{
-	return thread_has_slot() && mutex_allows_inline(mutex) &&
-	       CMM_LOAD_SHARED(mutex->__data.__lock) == word;
-}
-
-static int try_before_blocking(void *mutex)
-{
-	static const struct timespec expired;
-
-	if (can_inline(mutex, 0) && mutex_trylock_inline(mutex, weft_thread.tid))
-		return 0;
-	if (!mutex_is_robust(mutex))
-		return real_trylock(mutex);
-
-	/* glibc's trylock leaves an unrecoverable mutex locked, and the next caller would hang. */
-	int result = REAL(pthread_mutex_timedlock)(mutex, &expired);
-
-	return result == ETIMEDOUT ? EBUSY : result;
-}
-
-static int block(void *mutex, const struct deadline *deadline)
-{
-	if (deadline)
-		return REAL(pthread_mutex_clocklock)(mutex, deadline->clock, deadline->time);
-	return REAL(pthread_mutex_lock)(mutex);
-}
-
-static int unlock(void *mutex)
-{
-	if (can_inline(mutex, 1) && mutex_unlock_inline(mutex, weft_thread.tid))
-		return 0;
-	return REAL(pthread_mutex_unlock)(mutex);
-}
-
-const struct lock_type mutex_type = {
-	.kind = LOCK_MUTEX,
-	.try = try_before_blocking,
-	.block = block,
-	.unlock = unlock,
-	.owner = mutex_owner,
-	.stays_locked = mutex_is_nested,
-	.releasable_holds = mutex_releasable_holds,
-	.may_be_shared = mutex_may_be_shared,
-	.has_waiters = mutex_has_waiters,
-	.may_be_retaken = mutex_has_condition_waiters,
-};
 
 static int lock_first_call(pthread_mutex_t *mutex);
 static int unlock_first_call(pthread_mutex_t *mutex);
@@ -87,9 +35,9 @@ static NOINLINE int acquire_slow(pthread_mutex_t *mutex, uintptr_t caller)
 	classic_emit(lock_req, mutex, caller);
 	/* This must be a tail call, or lock_acquire() could not read the caller's outer word. */
 	if (!classic_is_on(lock_acq))
-		return lock_acquire(&mutex_type, mutex, NULL, caller);
+		return lock_acquire_mutex(mutex, caller);
 
-	int result = lock_acquire(&mutex_type, mutex, NULL, caller);
+	int result = lock_acquire_mutex(mutex, caller);
 
 	classic_emit(lock_acq, mutex, result, caller);
 	return result;
@@ -99,12 +47,15 @@ WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	int classic = classic_state(lock_req) | classic_state(lock_acq);
 
-	if (caa_likely(!(classic | backend_lock_state())))
+	if (backend_expect_idle(!(classic | backend_lock_state())))
 		return next_lock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()) ||
-	    caa_unlikely(backend_counts_all_locks()) || caa_unlikely(!mutex_allows_inline(mutex)) ||
+	    caa_unlikely(backend_counts_all_locks()) ||
 	    caa_unlikely(waiters_possible(waiters_read(mutex))) ||
-	    caa_unlikely(site_is_pass_through(CALLER())) ||
+	    caa_unlikely(site_is_pass_through(CALLER())))
+		return acquire_slow(mutex, CALLER());
+	prefetch_for_writing(mutex);
+	if (caa_unlikely(!mutex_allows_inline(mutex)) ||
 	    !mutex_trylock_inline(mutex, weft_thread.tid))
 		return acquire_slow(mutex, CALLER());
 	holds_push(weft_thread.slot,
@@ -147,7 +98,7 @@ WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 static NOINLINE int release_slow(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	int result =
-		backend_locks_are_idle() ? unlock(mutex) : lock_release(&mutex_type, mutex, caller);
+		backend_locks_are_idle() ? mutex_type_unlock(mutex) : lock_release_mutex(mutex, caller);
 
 	classic_emit(unlock, mutex, result, caller);
 	return result;
@@ -167,7 +118,7 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	int classic = classic_state(unlock);
 
-	if (caa_likely(!(classic | backend_lock_state())) && caa_likely(!thread_holds_locks()))
+	if (backend_expect_idle(!(classic | backend_lock_state())) && caa_likely(!thread_holds_locks()))
 		return next_unlock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()))
 		return release_slow(mutex, CALLER());
