@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
+from tempfile import mkdtemp
 
 from commands import Failure, background, comes_true, output, taking_turns, workload
 from compare import TURNS, Comparison, Figures, InTurns, Turn, figure, ratio
@@ -31,9 +32,8 @@ STOCK_ONCE = "stock (one run)"
 def memcached_server(prefix: list[str]) -> Iterator[tuple[str, str]]:
     """Runs memcached, and yields its port and its pid."""
     # Given port -1, memcached takes a free one, and writes it to a file once it listens.
-    port_file, pid_file = Path("memcached.port"), Path("memcached.pid")
-    port_file.unlink(missing_ok=True)
-    pid_file.unlink(missing_ok=True)
+    folder = mkdtemp(dir=Path.cwd())
+    port_file, pid_file = Path(folder, "port"), Path(folder, "pid")
     with background(
         "env", f"MEMCACHED_PORT_FILENAME={port_file}", *prefix,
         "memcached", "-t", "4", "-l", "127.0.0.1", "-p", "-1", "-U", "0", "-P", str(pid_file),

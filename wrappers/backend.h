@@ -22,10 +22,12 @@
 			weft_classic_##event(__VA_ARGS__); \
 	} while (0)
 
-#define backend_expect_idle(is_idle) caa_likely(is_idle)
+/* The drop-in mostly runs with no session, so its wrappers test for that first. */
+#define backend_is_mostly_idle() true
 #define backend_lock_state() classic_state(lock_wait)
 /* If both modes are enabled, as they are by weft:*, the cheaper one wins. */
 #define backend_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
+#define backend_traces_only_contention() (backend_traces_locks() && !backend_counts_all_locks())
 #define backend_heap_mode()                                                    \
 	heap_mode_select(classic_state(heap_auto), classic_state(heap_sample), \
 			 classic_state(heap_exact))
@@ -63,9 +65,10 @@
 #define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
 
-#define backend_expect_idle(is_idle) caa_unlikely(is_idle)
+#define backend_is_mostly_idle() false
 #define backend_lock_state() weft_runtime.settings.locks
 #define backend_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
+#define backend_traces_only_contention() (weft_runtime.settings.locks == LOCKS_CONTENDED)
 #define backend_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
 #define backend_skips_allocation(size) heap_skips(size)
 #define backend_ignores_caller(caller) ((void)(caller), false)

@@ -20,7 +20,8 @@ WEFT_SHARED void weft_wait_prepare(struct arena_thread *slot, struct record *wai
 
 /*
  * Adds the thread to the lock's waiters, and times the prepared @wait. The caller must then try the
- * lock again, and call weft_wait_begin() if that fails. In either case it ends with waiters_leave().
+ * lock again, and call weft_wait_begin() if that fails. In either case it ends with
+ * waiters_leave().
  */
 static inline void wait_announce(struct record *wait)
 {

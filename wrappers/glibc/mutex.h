@@ -79,6 +79,12 @@ static inline unsigned mutex_releasable_holds(const void *pointer)
 	       CMM_LOAD_SHARED(mutex->__data.__lock);
 }
 
+/* For an ordinary mutex, this is its type. */
+static inline unsigned mutex_plain_kind(const pthread_mutex_t *mutex)
+{
+	return mutex->__data.__kind & ~GLIBC_MUTEX_NO_ELISION;
+}
+
 /* A full barrier. Unlike liburcu's version, it lets the compiler branch on the CPU's flag. */
 static inline bool mutex_compare_and_swap(pthread_mutex_t *mutex, int from, int to)
 {
@@ -88,9 +94,11 @@ static inline bool mutex_compare_and_swap(pthread_mutex_t *mutex, int from, int 
 /* Does what glibc's trylock does to a free, ordinary mutex. Changes nothing if it fails. */
 static inline bool mutex_trylock_inline(pthread_mutex_t *mutex, int tid)
 {
+	unsigned kind = mutex_plain_kind(mutex);
+
 	if (caa_unlikely(!mutex_compare_and_swap(mutex, 0, 1)))
 		return false;
-	if (caa_unlikely(mutex_is_recursive(mutex)))
+	if (caa_unlikely(kind == PTHREAD_MUTEX_RECURSIVE_NP))
 		mutex->__data.__count = 1;
 	mutex->__data.__owner = tid;
 	mutex->__data.__nusers++;
@@ -125,5 +133,5 @@ extern __attribute__((visibility("hidden"))) unsigned mutex_inline_kinds;
 /* The inline functions save calls into glibc that cost half as much as a bare lock and unlock. */
 static inline bool mutex_allows_inline(const pthread_mutex_t *mutex)
 {
-	return (unsigned)(mutex->__data.__kind & ~GLIBC_MUTEX_NO_ELISION) < mutex_inline_kinds;
+	return mutex_plain_kind(mutex) < mutex_inline_kinds;
 }

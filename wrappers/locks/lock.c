@@ -49,7 +49,8 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 					  .kind = type->kind,
 					  .flags = flags | flags_of(type, lock) };
 	/* holds_push() loads the details as one word, which would stall after narrow stores. */
-	struct arena_hold hold = { (uintptr_t)lock, caller, outer, since, .details = parts.details };
+	struct arena_hold hold = { (uintptr_t)lock, caller, outer, since,
+				   .details = parts.details };
 	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller) &&
 		       !lock_kind_is_sync(type->kind);
 	bool pass_through = site_is_pass_through(caller);

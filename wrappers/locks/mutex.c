@@ -6,6 +6,9 @@
 #include "wrappers/backend.h"
 #include "wrappers/locks/mutex-type.h"
 
+/* Otherwise the speed of the uncontended case depends on where the linker happens to put it. */
+#define LINE_ALIGNED __attribute__((aligned(CACHE_LINE)))
+
 static int real_trylock(void *mutex)
 {
 	return REAL(pthread_mutex_trylock)(mutex);
@@ -30,28 +33,33 @@ static int unlock_first_call(pthread_mutex_t *mutex)
 	return next_unlock(mutex);
 }
 
+static inline int acquire(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	return backend_traces_locks() ? lock_acquire_mutex(mutex, caller) : next_lock(mutex);
+}
+
 static NOINLINE int acquire_slow(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	classic_emit(lock_req, mutex, caller);
 	/* This must be a tail call, or lock_acquire() could not read the caller's outer word. */
 	if (!classic_is_on(lock_acq))
-		return lock_acquire_mutex(mutex, caller);
+		return acquire(mutex, caller);
 
-	int result = lock_acquire_mutex(mutex, caller);
+	int result = acquire(mutex, caller);
 
 	classic_emit(lock_acq, mutex, result, caller);
 	return result;
 }
 
-WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+WEFT_EXPORT LINE_ALIGNED int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	int classic = classic_state(lock_req) | classic_state(lock_acq);
 
-	if (backend_expect_idle(!(classic | backend_lock_state())))
+	if (backend_is_mostly_idle() && caa_likely(!(classic | backend_lock_state())))
 		return next_lock(mutex);
-	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()) ||
-	    caa_unlikely(backend_counts_all_locks()) ||
-	    caa_unlikely(waiters_possible(waiters_read(mutex))) ||
+	if (caa_unlikely(classic) || caa_unlikely(!backend_traces_only_contention()) ||
+	    caa_unlikely(!thread_has_slot()) ||
+	    caa_unlikely(waiters_possible(*waiters_bucket(mutex))) ||
 	    caa_unlikely(site_is_pass_through(CALLER())))
 		return acquire_slow(mutex, CALLER());
 	prefetch_for_writing(mutex);
@@ -97,8 +105,8 @@ WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 
 static NOINLINE int release_slow(pthread_mutex_t *mutex, uintptr_t caller)
 {
-	int result =
-		backend_locks_are_idle() ? mutex_type_unlock(mutex) : lock_release_mutex(mutex, caller);
+	int result = backend_locks_are_idle() ? mutex_type_unlock(mutex)
+					      : lock_release_mutex(mutex, caller);
 
 	classic_emit(unlock, mutex, result, caller);
 	return result;
@@ -114,11 +122,12 @@ static NOINLINE int hand_off_late(pthread_mutex_t *mutex, uint64_t waiters_befor
 	return lock_hand_off_late(&release, caller);
 }
 
-WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+WEFT_EXPORT LINE_ALIGNED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	int classic = classic_state(unlock);
 
-	if (backend_expect_idle(!(classic | backend_lock_state())) && caa_likely(!thread_holds_locks()))
+	if (backend_is_mostly_idle() && caa_likely(!(classic | backend_lock_state())) &&
+	    caa_likely(!thread_holds_locks()))
 		return next_unlock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()))
 		return release_slow(mutex, CALLER());
