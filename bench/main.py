@@ -22,6 +22,7 @@ import gate
 import heap
 import lttng
 import memory
+import min_wait
 import operations
 import overheads
 import programs
@@ -33,7 +34,7 @@ from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
               for module in (operations, programs, databases, heap, calls, spans, overheads, soak,
-                             memory, attaching, service_soak, gate)
+                             memory, min_wait, attaching, service_soak, gate)
               for benchmark in module.BENCHMARKS}
 
 

@@ -127,6 +127,7 @@ static void export_stacks(const Input *input, Format format, const char *metric_
 static void print_warnings(const Profile *profile, PerfettoSummary summary)
 {
 	input_warn_of_losses(profile);
+	timeline_options_warn_of_sums(profile);
 	if (!summary.has_calls && metric_coverage(profile, &call_count_metric) != COVERAGE_NONE)
 		notice_print("the timeline has no calls, since only their totals were recorded; "
 			     "record with --calls=trace");

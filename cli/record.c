@@ -385,6 +385,7 @@ int command_record(char **argv, GError **error)
 	g_auto(GStrv) command = arguments_parse(argv, &help, options, error);
 	struct recording recording = {
 		.settings = command ? settings_chosen(error) : NULL,
+		.plan.min_wait_ns = settings_min_wait_ns(),
 		.is_quiet = is_quiet,
 		.duration = duration,
 	};

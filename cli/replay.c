@@ -41,6 +41,7 @@ static bool fail_without_calls(const Profile *profile, GError **error)
 static void print_warnings(const Profile *profile, const ReplaySummary *summary, bool shows_heap)
 {
 	input_warn_of_losses(profile);
+	timeline_options_warn_of_sums(profile);
 	if (summary->lines_dropped)
 		notice_print("%" PRIu64
 			     " lines from before the first call were left out; --no-calls "

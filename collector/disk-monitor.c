@@ -194,6 +194,11 @@ bool disk_monitor_check(uint64_t emitted)
 	return check_room();
 }
 
+uint64_t disk_monitor_bytes_written(void)
+{
+	return disk.written;
+}
+
 bool disk_monitor_has_room(uint64_t bytes, GError **error)
 {
 	uint64_t free_bytes = measure_free_space(NULL);

@@ -16,6 +16,9 @@ bool disk_monitor_init(const Plan *plan, GError **error);
  */
 bool disk_monitor_check(uint64_t emitted);
 
+/* Returns the size of the streams as of the last second, or 0. It stands still once they rotate. */
+uint64_t disk_monitor_bytes_written(void);
+
 /* Reports a problem and returns false if the folder has been removed, moved or replaced. */
 bool disk_monitor_has_folder(void);
 

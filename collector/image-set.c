@@ -102,6 +102,8 @@ struct image *image_set_add(const struct new_image *new_image)
 	if (patch_notes_has_call_limits())
 		drain_watch_long_calls(drain, (struct call_watcher){ patch_notes_call_limit,
 								     triggers_note_long_call });
+	if (image_set.plan->min_wait_ns)
+		image->summarizer = min_wait_apply(drain, image_set.plan->min_wait_ns);
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, image_set.plan->wait_limit_ns, note_long_wait, image);
 	return image;
@@ -147,6 +149,7 @@ static void after_pass(struct image *image)
 
 	image_set.bytes_emitted += emitted - image->bytes_emitted;
 	image->bytes_emitted = emitted;
+	drain_take_growth(image->drain, image_set.growth);
 }
 
 uint64_t image_drain(struct image *image)
@@ -198,6 +201,7 @@ static void finish_image(struct image *image)
 	after_pass(image);
 	image_set.has_losses |= drain_has_losses(image->drain);
 	image_set.unfinished--;
+	g_clear_pointer(&image->summarizer, summarizer_free);
 	jit_names_free(image->jit_names);
 	g_free(image->monitored);
 	drain_destroy(image->drain);

@@ -8,6 +8,7 @@
 #include "collector/jit-names.h"
 #include "collector/listener.h"
 #include "collector/memory-monitor.h"
+#include "collector/min-wait.h"
 #include "probes/drain/drain.h"
 #include "sampler/sampler.h"
 #include "session/plan.h"
@@ -26,7 +27,8 @@ extern struct image_set {
 	unsigned missed;          /* Images that the collector had no room for. */
 	unsigned missed_in_trace; /* How many of those a loss event has reported. */
 	uint64_t bytes_emitted;   /* The sum of drain_bytes_emitted() over all images so far. */
-	bool has_losses;          /* A finished image has emitted a loss event. */
+	uint64_t growth[GROWTH_CAUSES]; /* The same, by cause. */
+	bool has_losses;                /* A finished image has emitted a loss event. */
 } image_set;
 
 struct image {
@@ -34,6 +36,7 @@ struct image {
 	struct drain *drain;
 	MonitoredProcess *monitored;
 	JitNames *jit_names;
+	Summarizer *summarizer;  /* It is NULL without --min-wait. */
 	SampledProcess *sampled; /* It is NULL once the image has ended. */
 	uint64_t still_since;    /* What sampler_still_since() gave before the last pass. */
 	MemoryMonitor *memory;   /* It is NULL whenever @sampled is. */

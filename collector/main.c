@@ -16,6 +16,7 @@
 #include <sys/signalfd.h>
 
 #include "collector/disk-monitor.h"
+#include "collector/growth-monitor.h"
 #include "collector/image-set.h"
 #include "collector/outside-image.h"
 #include "collector/patch-notes.h"
@@ -291,6 +292,7 @@ static void collect(void)
 			collector.detach = true;
 		if (collector.detach)
 			break;
+		growth_monitor_check(&plan, image_set.growth, disk_monitor_bytes_written());
 		triggers_check(false);
 		piece_writer_update();
 	}
@@ -376,6 +378,7 @@ static bool finish(void)
 	if (plan.folder)
 		disk_monitor_verify();
 	piece_writer_finish();
+	growth_monitor_finish();
 	return send_result(gaps);
 }
 

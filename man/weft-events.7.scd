@@ -305,6 +305,22 @@ use.
 	_words_ (u64[])
 		The packed entries.
 
+*weft:min_wait*
+	Each epoch has this if the recording has *--min-wait*. Most of the shorter waits and
+	hand-offs, and the posts and signals, are then only in *weft:wait_sums*.
+
+	_duration_ (u64)
+		The limit.
+
+*weft:wait_sums*
+	A part of a batch of those sums.
+
+	_part_ (u32), _last_ (u8)
+		Its number within the batch, from 0, and 1 if it ends the batch.
+
+	_size_ (u32), _words_ (u64[])
+		As in *weft:lock_block*. An entry may go on in the next part.
+
 *weft:stall*
 	weft delayed the thread until _time_.
 

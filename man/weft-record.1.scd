@@ -27,7 +27,8 @@ hang-up of the terminal end the recording instead, and leave the processes runni
 If threads deadlock, weft prints the cycle on standard error after about two seconds, and the
 program stays hung until you end it. weft also prints any problem with the recording when it
 happens. If the disk is nearly full or the output folder is removed, the recording ends early and
-the program keeps running. If the relay dies, the recording resumes when it is back.
+the program keeps running. If the relay dies, the recording resumes when it is back. If a trace with
+no limit on its size grows by 32 MiB within 32 s, weft says how fast, why, and what would help.
 
 *weft*(1) says how _TIME_ and _SIZE_ are written.
 
@@ -54,6 +55,15 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 
 	*off*
 		Record only the waits of pthreads.
+
+*--min-wait*=_TIME_
+	Keep only sums, by thread and stack, of the waits that are shorter than _TIME_, which is at
+	most 1 s. 100us suits a heavily contended program. Totals, counts and blame stay the same,
+	and longer waits keep their events. A timeline lacks the short waits and holds.
+
+	This applies to locks, conditions, semaphores, barriers and futexes. It does not apply to
+	those that are shared between processes, nor to joins, once flags and file locks. It cannot
+	be used with *--locks=off*.
 
 *--heap*=_MODE_
 	*auto*, the default
@@ -234,7 +244,7 @@ the program keeps running. If the relay dies, the recording resumes when it is b
 
 	A process that was started with the drop-in of *weft-wrappers*(7) needs no attaching. It
 	cannot be recorded together with one that does, or with *--cpu*, *--depth*,
-	*--include*, *--exclude*, *--min-duration*, a sample size,
+	*--include*, *--exclude*, *--min-duration*, *--min-wait*, a sample size,
 	*--snapshot-on-wait* or *--session*.
 
 *--duration*=_TIME_

@@ -71,7 +71,7 @@ These are as for *weft-record*(1).
 *--include*=_NAME_, *--exclude*=_NAME_, *--time-all*
 	For a program, or with *-p*: choose which calls are recorded and timed.
 
-*--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
+*--memory*=_MODE_, *--depth*=_N_, *--min-duration*=_TIME_, *--min-wait*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
 	For a program.
 
 *--on-snapshot*=_COMMAND_

@@ -30,6 +30,15 @@
 WAIT_EVENTS(lock)
 WAIT_EVENTS(sync)
 
+/* With --min-wait, each epoch has this. */
+WEFT_EVENT(min_wait, (uint64_t, duration),
+	lttng_ust_field_integer(uint64_t, duration, duration))
+
+WEFT_EVENT(wait_sums, (uint32_t, part, bool, last, const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint32_t, part, part)
+	lttng_ust_field_integer(uint8_t, last, last)
+	PACKED_FIELDS)
+
 WEFT_EVENT(file_lock, (const struct file_name_entry *, name),
 	lttng_ust_field_integer(uint32_t, life, name->generation)
 	lttng_ust_field_integer(uint64_t, first_byte, name->first_byte)

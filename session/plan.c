@@ -2,8 +2,8 @@
 
 #include "session/channel.h"
 
-#define PLAN_FORMAT "(sbm^aymsm^aym^asm^asm^asm^asttttt)"
-#define PLAN_TYPE "(sbmaymsmaymasmasmasmasttttt)"
+#define PLAN_FORMAT "(sbm^aymsm^aym^asm^asm^asm^astttttt)"
+#define PLAN_TYPE "(sbmaymsmaymasmasmasmastttttt)"
 
 #define TRACE_OVERHEAD (64 << 10)
 #define STREAM_OVERHEAD (8 << 10)
@@ -24,7 +24,7 @@ char *plan_format(const Plan *plan)
 		PLAN_FORMAT, plan->session, plan->is_user_session, plan->folder, plan->url,
 		plan->on_snapshot, plan->pids, plan->excluded, plan->events, plan->planner_options,
 		plan->flight_bytes, plan->wait_limit_ns, plan->rotate_bytes, plan->rotate_ns,
-		plan->disk_bytes));
+		plan->disk_bytes, plan->min_wait_ns));
 
 	return g_variant_print(value, false);
 }
@@ -40,7 +40,7 @@ bool plan_parse(const char *text, Plan *plan)
 	g_variant_get(value, PLAN_FORMAT, &plan->session, &is_user_session, &plan->folder,
 		      &plan->url, &plan->on_snapshot, &plan->pids, &plan->excluded, &plan->events,
 		      &plan->planner_options, &plan->flight_bytes, &plan->wait_limit_ns,
-		      &plan->rotate_bytes, &plan->rotate_ns, &plan->disk_bytes);
+		      &plan->rotate_bytes, &plan->rotate_ns, &plan->disk_bytes, &plan->min_wait_ns);
 	plan->is_user_session = is_user_session;
 	return true;
 }

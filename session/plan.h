@@ -30,6 +30,7 @@ typedef struct {
 	uint64_t rotate_bytes;
 	uint64_t rotate_ns;
 	uint64_t disk_bytes;
+	uint64_t min_wait_ns;
 } Plan;
 
 /* A flight recorder with a relay does not stream. It only sends its snapshots. */

@@ -237,6 +237,7 @@ static Hold expand_hold(const Store *store, const struct object *object,
 		.lock = stored->lock,
 		.caused_ns = stored->caused_ns,
 		.reader = stored->reader,
+		.is_summed = stored->is_summed,
 	};
 }
 

@@ -60,6 +60,9 @@ typedef enum {
 	SLICE_HOLDS_LOCK = 1 << 6, /* The thread held a lock, other than a condition's mutex. */
 	SLICE_READER = 1 << 7,     /* It waits to read. */
 	SLICE_IN_SPAN = 1 << 8,    /* It lies in the span of --under. */
+	/* The wait comes from the sums of --min-wait. Its place is approximate, and it has no
+	 * holds. */
+	SLICE_SUMMED = 1 << 9,
 } SliceFlag;
 
 /*
@@ -96,6 +99,12 @@ static inline void slice_forget_sample(Slice *slice)
 	};
 }
 
+/* Whether it is a summed wait that held no lock, and so only seems to lie within a hold. */
+static inline bool slice_is_outside_holds(const Slice *slice)
+{
+	return slice->flags & SLICE_SUMMED && !(slice->flags & SLICE_HOLDS_LOCK);
+}
+
 /* A part of a hold, during which the same threads were waiting for the lock. */
 typedef struct {
 	int64_t from_ns;
@@ -107,6 +116,7 @@ typedef struct {
 	uint64_t lock;      /* As in a Slice. One object may stand for many locks. */
 	uint64_t caused_ns; /* The selected threads' waiting during the part, before any cut. */
 	bool reader;
+	bool is_summed; /* It stands for many short holds of the thread, at about this time. */
 } Hold;
 
 /* How many CPUs a process could use. It is all zeroes if that is unknown. */

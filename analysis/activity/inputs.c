@@ -39,13 +39,15 @@ static void add_wait(ImageActivity *activity, const Interval *wait)
 		.stack = names_stack(activity, wait->cause.stack),
 		.object = names_lock(activity, wait->stats),
 		.waker_stack = names_cause(activity, wait->holder_cause),
-		.lock = wait_kind_has_holder(kind) ? hash_lock(wait->address) : 0,
+		.lock = wait_kind_has_holder(kind) && !wait->is_summed ? hash_lock(wait->address)
+								       : 0,
 		.waker_pid = image->is_shared ? 0 : image->process->pid,
 		.waker_tid = wait->holder.tid,
 		.kind = MIN(kind, LOCK_KINDS),
 		.flags = (wait->timed_out ? SLICE_TIMED_OUT : 0) |
 			 (wait->unfinished ? SLICE_UNFINISHED : 0) |
 			 (wait->holds_other_lock ? SLICE_HOLDS_LOCK : 0) |
+			 (wait->is_summed ? SLICE_SUMMED : 0) |
 			 (wait->cause.reader ? SLICE_READER : 0),
 	};
 	struct life *life;
@@ -74,6 +76,7 @@ static void add_hold(ImageActivity *activity, const Interval *hold)
 		.lock = hash_lock(hold->address),
 		.tid = hold->thread.tid,
 		.reader = hold->cause.reader,
+		.is_summed = hold->is_summed,
 	};
 
 	for (unsigned i = 0; i + 1 < hold->step_count; i++) {

@@ -30,7 +30,7 @@ struct entry {
 	int32_t waker_pid; /* It is 0 if only the thread is known. */
 	int32_t waker_tid;
 	uint16_t kind;
-	uint8_t flags; /* Of SliceFlag. */
+	uint16_t flags; /* Of SliceFlag. */
 	bool is_nonblocking;
 };
 
@@ -85,9 +85,9 @@ struct stored_slice {
 	uint32_t waker_stack;
 	uint32_t lock;
 	uint8_t unexplained_switches;
-	uint8_t state;
 	uint8_t kind;
-	uint8_t flags;
+	uint16_t state : 2;
+	uint16_t flags : 14;
 };
 
 /* A part of a hold during which the number of waiters stayed the same. */
@@ -101,6 +101,7 @@ struct stored_hold {
 	uint32_t lock;
 	int32_t tid;
 	bool reader;
+	bool is_summed;
 };
 
 /* A part of a thread's time that lies in the span of --under. */

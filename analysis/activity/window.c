@@ -288,7 +288,8 @@ static const struct wait *find_sleep(const struct cutter *cutter, int64_t time)
 {
 	const struct wait *wait = last_wait(cutter);
 
-	if (!wait || wait->entry.to + wait->is_sighting <= time || wait_stays_awake(wait))
+	if (!wait || wait->entry.to + wait->is_sighting <= time || wait_stays_awake(wait) ||
+	    wait->entry.flags & SLICE_SUMMED)
 		return NULL;
 	return wait->running <= (wait->entry.to - wait->entry.from) / 8 ? wait : NULL;
 }

@@ -3,6 +3,7 @@
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/internal-locks.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
 /* The state of adding up the stacks of one limit. */
@@ -177,6 +178,23 @@ static void widen_for_internal_locks(CheckResult *result, const Profile *profile
 		time);
 }
 
+/* The summed waits that may lie on either side of the selection's edge may count or not. */
+static void widen_for_sums(CheckResult *result, const Profile *profile, Range *range)
+{
+	const Metric *metric = result->limit.metric;
+	const SumTotals *summed = &lock_profile(profile)->summed;
+	uint64_t amount = metric->unit == UNIT_NS ? summed->doubtful_ns : summed->doubtful_waits;
+	g_autofree char *doubt = lock_sums_describe_doubt(profile);
+	bool has_waits = metric->subject == &lock_subject || metric->subject == &threads_subject ||
+			 metric->subject == &path_subject;
+
+	if (!doubt || !has_waits || metric == &typical_hold_time_metric)
+		return;
+	range->low -= MIN(amount, range->low);
+	range->high += MIN(amount, UNBOUNDED - range->high);
+	add_reason(result, "%s", doubt);
+}
+
 Range check_measure(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
@@ -211,6 +229,7 @@ Range check_measure(CheckResult *result, const CheckInput *input, const Accuracy
 		range.low = MAX(range.low, accuracy->proven);
 	else if (metric == &peak_bytes_metric)
 		widen_for_peak(result, heap_profile(input->profile), &range);
+	widen_for_sums(result, input->profile, &range);
 	if (accuracy->why_too_high) {
 		add_reason(result, "%s", accuracy->why_too_high);
 		range.low = 0;

@@ -79,7 +79,7 @@ static void add_hold(const Hold *hold, void *data)
 {
 	struct reader *reader = data;
 
-	if (!hold->thread || !hold->caused_ns)
+	if (!hold->thread || !hold->caused_ns || hold->is_summed)
 		return;
 
 	Stretch *open = &reader->holds[hold->thread->index % OPEN_HOLDS];

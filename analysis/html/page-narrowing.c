@@ -186,7 +186,7 @@ static void add_blame(const Slice *slice, void *data)
 	if (!is_in_metric(filler, slice))
 		return;
 	filler->blamed_ns = slice->from_ns;
-	if (slice_waits_for_lock(slice))
+	if (slice_waits_for_lock(slice) && !(slice->flags & SLICE_SUMMED))
 		activity_visit_holds(filler->profile, slice, blame_hold, filler);
 	else
 		blame_waker(filler, slice);

@@ -69,7 +69,7 @@ static void add_interval(const Interval *interval, void *data)
 {
 	Timeline *timeline = data;
 
-	if (interval->is_selected &&
+	if (interval->is_selected && !interval->is_summed &&
 	    timeline_wants(timeline->image, interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT))
 		*(Interval *)append(timeline, interval->thread.tid, QUEUE_LOCKS) = *interval;
 }

@@ -1,6 +1,5 @@
 #include <errno.h>
 
-#include "analysis/profile/symbolize.h"
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
@@ -41,6 +40,23 @@ void sweep_end_wait(Contention *contention, struct thread *thread, uint64_t time
 	wait->lock = NULL;
 }
 
+bool sweep_leaves_out(const Contention *contention, const struct thread *thread,
+		      const struct record *wait)
+{
+	return wait->flags & RECORD_LEFT_OUT ||
+	       !filter_has_thread(contention->filter, thread->name) ||
+	       (contention->image && contention->ignores_stack(contention->image, wait->stack));
+}
+
+static Waiter *find_waiter(const Contention *contention, const struct thread *thread,
+			   LockStats *stats, const Waiter *key)
+{
+	return contention->waiter_source.find
+		       ? contention->waiter_source.find(thread, stats, key,
+							contention->waiter_source.data)
+		       : lock_stats_waiter(stats, key);
+}
+
 void sweep_begin_wait(Contention *contention, struct thread *thread, struct lock *lock,
 		      const struct record *record)
 {
@@ -48,21 +64,19 @@ void sweep_begin_wait(Contention *contention, struct thread *thread, struct lock
 			  .reader = record->lock.flags & LOCK_READER,
 			  .retakes = record_is_retake(record) };
 
-	waiter.left_out = record->flags & RECORD_LEFT_OUT ||
-			  !filter_has_thread(contention->filter, thread->name) ||
-			  !filter_has_span(contention->filter, thread->name->tid, record->time) ||
-			  (contention->image && stack_is_lttngs(contention->image, record->stack));
+	waiter.left_out = sweep_leaves_out(contention, thread, record) ||
+			  !filter_has_span(contention->filter, thread->name->tid, record->time);
 	if (!waiter.reader)
 		lock->writer_arrived = record->time;
 	thread->wait = (struct wait){
 		.lock = lock,
 		.record = *record,
-		.waiter = lock_stats_waiter(lock->stats, &waiter),
 		.confirmed = record->time,
 		.gaps = record->status,
 		.is_new = true,
 		.cursor = record->time,
 	};
+	thread->wait.waiter = find_waiter(contention, thread, lock->stats, &waiter);
 	g_ptr_array_add(lock->new_waiters, thread);
 	intervals_begin_wait(&thread->wait);
 }
@@ -118,13 +132,14 @@ static enum outcome outcome_of(int status)
 }
 
 /* A condition wait begins with only its caller. A checkpoint or its end brings the whole stack. */
-static void adopt_stack(struct wait *wait, uint32_t stack)
+static void adopt_stack(const Contention *contention, struct thread *thread, uint32_t stack)
 {
+	struct wait *wait = &thread->wait;
 	LockStats *stats = wait->lock->stats;
 	Waiter waiter = { stack, .left_out = wait->waiter->left_out };
 
 	if (stack && stack != wait->record.stack && !wait_kind_has_holder(stats->origin.lock.kind))
-		wait->waiter = lock_stats_waiter(stats, &waiter);
+		wait->waiter = find_waiter(contention, thread, stats, &waiter);
 }
 
 static void finish_wait(Contention *contention, struct thread *thread, const struct record *record)
@@ -144,7 +159,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 		wait->lock = NULL;
 		return;
 	}
-	adopt_stack(wait, record->stack);
+	adopt_stack(contention, thread, record->stack);
 	handoff_catch_up(contention, wait);
 	if (status == EOWNERDEAD && wait->record.lock.kind == LOCK_MUTEX)
 		abandoned_hand_off(contention, wait, record->time);
@@ -246,7 +261,7 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 	cut_if_superseded(contention, thread, &record);
 	if ((wait->lock && wait->lock->address == record.lock.address) ||
 	    resume_wait(contention, thread, &record)) {
-		adopt_stack(wait, record.stack);
+		adopt_stack(contention, thread, record.stack);
 		wait->confirmed = record.time;
 		wait->gaps = record.status;
 		handoff_catch_up(contention, wait);
@@ -363,29 +378,3 @@ void contention_finish(Contention *contention, uint64_t time)
 	for_each_item(LockStats *, stats, lock_index_all(contention->lock_index))
 		lock_stats_flush(stats);
 }
-
-Contention *contention_of(Image *image)
-{
-	return image_state(image, &contention_subject)
-		       ?: image_set_state(image, &contention_subject,
-					  contention_new(image->threads, &image->filter));
-}
-
-static void begin_image(Image *image)
-{
-	contention_of(image)->image = image;
-	contention_of(image)->began = image->began;
-}
-
-/* A trace that merely stops early has no gap: its open waits did last until then. */
-static void lose(Image *image, uint64_t time)
-{
-	if (time != UINT64_MAX)
-		contention_add_gap(contention_of(image));
-}
-
-const Subject contention_subject = {
-	.begin_image = begin_image,
-	.lose = lose,
-	.free_state = contention_free,
-};

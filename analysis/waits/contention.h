@@ -11,8 +11,9 @@
 
 #include "analysis/profile/subject.h"
 #include "analysis/waits/lock-index.h"
+#include "weft/min-wait.h"
 
-/* This flag of a wait's record says that its process is not selected. */
+/* This flag of a wait's record says that the wait is followed, but not counted. */
 #define RECORD_LEFT_OUT (1 << 7)
 
 /* This flag of a hand-off says that the trace ended while the lock was still held. */
@@ -24,7 +25,16 @@
 /* This flag of a hand-off says that its hold has been seen before, for another waiter. */
 #define RECORD_REPEATED (1 << 4)
 
+/* This flag of a hand-off says that it stands for many short holds, and has their total length. */
+#define RECORD_SUMMED (1 << 3)
+
 typedef struct Contention Contention;
+
+/* Whether the lock belongs in the sweep that the processes of a host share. */
+static inline bool lock_is_shared(const struct lock_identity *lock)
+{
+	return lock->flags & LOCK_SHARED && lock->generation;
+}
 
 /* How long the selected threads had waited for a lock by some time, from an arbitrary start. */
 typedef struct {
@@ -45,6 +55,7 @@ typedef struct {
 	bool holds_other_lock;
 	bool timed_out;
 	bool unfinished;
+	bool is_summed; /* It comes from the sums of --min-wait, so its times are approximate. */
 	/* For a wait, these describe the longest hold within it, or the thread that ended it. */
 	ThreadName holder;
 	Cause holder_cause;

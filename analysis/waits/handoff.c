@@ -39,10 +39,12 @@ static CauseKind gap_cause(const struct lock *lock)
 }
 
 /* Returns the holder's @age-th newest wait for another lock, or NULL if it ended before @span. */
-static const struct root_cause *nested_wait_within(const struct thread *holder, unsigned age,
+static const struct root_cause *nested_wait_within(const struct thread *holder,
+						   const struct record *handoff, unsigned age,
 						   struct span span)
 {
-	if (age > MIN(holder->nested_wait_count, INTERRUPTIONS_KEPT))
+	if (handoff->flags & RECORD_SUMMED ||
+	    age > MIN(holder->nested_wait_count, INTERRUPTIONS_KEPT))
 		return NULL;
 
 	const struct root_cause *nested =
@@ -75,7 +77,7 @@ static void blame_hold(struct lock *lock, const struct thread *holder, const str
 				 rest * group.size);
 		return;
 	}
-	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
+	for (unsigned age = 1; (nested = nested_wait_within(holder, handoff, age, span)); age++) {
 		uint64_t ns = MIN(rest, nested_overlap(lock, nested, span));
 		Blame key = { sweep_cause(handoff), nested->chain, .waiter = group.waiter };
 
@@ -96,7 +98,7 @@ static void note_root_cause(struct lock *lock, const struct thread *holder,
 	lock->latest = (struct root_cause){ span,
 					    { NULL, lock->stats, sweep_cause(handoff) },
 					    .thread = *holder->name };
-	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
+	for (unsigned age = 1; (nested = nested_wait_within(holder, handoff, age, span)); age++) {
 		if (nested_overlap(lock, nested, span) > (span.to - span.from) / 2)
 			lock->latest = (struct root_cause){ span, nested->chain,
 							    .thread = nested->thread };
@@ -273,8 +275,12 @@ static void blame_late(Contention *contention, struct lock *lock, const struct t
 	lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), true);
 }
 
-static void count_handoff(const struct lock *lock, const struct record *handoff)
+static void count_handoff(const Contention *contention, const struct lock *lock,
+			  const struct record *handoff)
 {
+	/* The sums count every hand-off, including those that the trace has too. */
+	if (contention->has_sums && lock_can_be_summed(&lock->stats->origin.lock))
+		return;
 	/* A hand-off outside the selected time has been cut to nothing. */
 	if (!sweep_is_awaited(lock) || handoff->flags & RECORD_REPEATED ||
 	    handoff->since >= handoff->time)
@@ -290,7 +296,7 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	bool late = handoff->type == RECORD_LATE_HANDOFF;
 
 	if (!late) {
-		count_handoff(lock, handoff);
+		count_handoff(contention, lock, handoff);
 		intervals_end_hold(contention, lock, holder->name, handoff);
 	}
 	if (handoff->lock.flags & LOCK_READER && !late) {

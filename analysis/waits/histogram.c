@@ -1,17 +1,14 @@
 #include "analysis/waits/histogram.h"
 
-/* Values share a bucket if they agree in this many leading bits. */
-#define SIGNIFICANT_BITS 8
-
 struct bucket {
 	uint64_t floor;
 	uint64_t max;
 	uint64_t count;
 };
 
-static uint64_t floor_of(uint64_t value)
+static uint64_t floor_of(uint64_t value, int bits)
 {
-	int dropped = MAX(0, 64 - __builtin_clzll(value | 1) - SIGNIFICANT_BITS);
+	int dropped = MAX(0, 64 - __builtin_clzll(value | 1) - bits);
 
 	return value >> dropped << dropped;
 }
@@ -34,7 +31,7 @@ void histogram_count(Histogram *histogram, uint64_t value, uint64_t times)
 	if (!histogram->buckets)
 		histogram->buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket));
 
-	struct bucket *bucket = find_bucket(histogram->buckets, floor_of(value));
+	struct bucket *bucket = find_bucket(histogram->buckets, floor_of(value, HISTOGRAM_BITS));
 
 	bucket->count += times;
 	bucket->max = MAX(bucket->max, value);
@@ -71,6 +68,23 @@ uint64_t histogram_percentile(const Histogram *histogram, unsigned percent)
 			return MIN(bucket->max, histogram->max);
 	}
 	return 0;
+}
+
+void histogram_list(const Histogram *histogram, int bits, GArray *counts)
+{
+	HistogramCount merged = { 0 };
+
+	for (unsigned i = 0; histogram->buckets && i < histogram->buckets->len; i++) {
+		const struct bucket *bucket = &g_array_index(histogram->buckets, struct bucket, i);
+
+		if (merged.count && floor_of(bucket->max, bits) != floor_of(merged.value, bits)) {
+			g_array_append_val(counts, merged);
+			merged.count = 0;
+		}
+		merged = (HistogramCount){ bucket->max, merged.count + bucket->count };
+	}
+	if (merged.count)
+		g_array_append_val(counts, merged);
 }
 
 static uint64_t next_edge(uint64_t edge)

@@ -22,6 +22,18 @@ void histogram_merge(Histogram *histogram, const Histogram *other);
 /* Returns one of the added values, which is the percentile or lies just above it. */
 uint64_t histogram_percentile(const Histogram *histogram, unsigned percent);
 
+/* @count values that are all about as large as @value, which is the largest of them. */
+typedef struct {
+	uint64_t value;
+	uint64_t count;
+} HistogramCount;
+
+/* Values share a bucket if they agree in this many leading bits. */
+#define HISTOGRAM_BITS 8
+
+/* Appends HistogramCounts in rising order. Buckets that agree in @bits leading bits are merged. */
+void histogram_list(const Histogram *histogram, int bits, GArray *counts);
+
 /* The values from @from up to, but not including, @to. */
 typedef struct {
 	uint64_t from;

@@ -15,7 +15,7 @@ static struct span span_of(const Interval *interval)
 	return (struct span){ interval->from, interval->to };
 }
 
-static void notify(const Contention *contention, const Interval *interval)
+void intervals_notify(const Contention *contention, const Interval *interval)
 {
 	for (size_t i = 0; i < OBSERVERS_MAX && contention->observers[i].call; i++)
 		contention->observers[i].call(interval, contention->observers[i].data);
@@ -112,6 +112,7 @@ static Interval describe_hold(const struct lock *lock, const ThreadName *holder,
 		.thread = *holder,
 		.cause = sweep_cause(record),
 		.is_hold = true,
+		.is_summed = record->flags & RECORD_SUMMED,
 		/* A hold that is repeated for another waiter has new steps, but is shown only once.
 		 */
 		.is_selected = !(record->flags & RECORD_REPEATED),
@@ -146,13 +147,16 @@ static void emit_hold(Contention *contention, struct interval_state *state, Inte
 	hold->steps = steps;
 	hold->step_count = count;
 	hold->is_selected &= steps[count - 1].waited_ns > steps[0].waited_ns;
-	notify(contention, hold);
+	intervals_notify(contention, hold);
 	hold->steps = NULL;
 }
 
 void intervals_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
 			const struct record *handoff)
 {
+	if (contention->ignores_holds)
+		return;
+
 	Interval hold = describe_hold(lock, holder, handoff, handoff->time);
 
 	hold.unfinished = handoff->flags & RECORD_UNFINISHED || hold.to == contention->filter->to;
@@ -248,7 +252,7 @@ void intervals_end_wait(Contention *contention, const struct thread *thread, uin
 			interval.released = 0;
 		if (interval.is_selected)
 			rank_wait(lock->stats, &interval);
-		notify(contention, &interval);
+		intervals_notify(contention, &interval);
 	}
 	if (interval.is_selected) {
 		add_step(&lock->interval_state, time);

@@ -116,11 +116,27 @@ void lock_stats_rank_wait(LockStats *stats, const WorstWait *wait)
 	g_array_set_size(worst, MIN(worst->len, WORST_WAITS_KEPT));
 }
 
+void blame_shares_add(GArray *shares, const BlameShare *share)
+{
+	for_each_element(BlameShare *, known, shares) {
+		if (memcmp(known, share, offsetof(BlameShare, ns)) == 0) {
+			known->ns += share->ns;
+			return;
+		}
+	}
+	g_array_append_vals(shares, share, 1);
+}
+
 void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,
 			    const ThreadName *root, uint64_t ns)
 {
 	if (!ns || key.waiter->left_out)
 		return;
+	if (key.waiter->shares) {
+		blame_shares_add(key.waiter->shares,
+				 &(BlameShare){ key.cause, holder ? holder->tid : 0, .ns = ns });
+		return;
+	}
 
 	Blame *blame = set_get(Blame, stats->blames, &key);
 
@@ -184,6 +200,41 @@ void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Cause cause,
 	blame_deferred(stats, holder->tid, holder, cause, late);
 	if (late)
 		blame_deferred(stats, 0, holder, cause, late);
+}
+
+bool lock_stats_has_deferred(const LockStats *stats, int32_t tid, const Waiter *waiter)
+{
+	const GArray *list = g_hash_table_size(stats->deferred)
+				     ? g_hash_table_lookup(stats->deferred, GINT_TO_POINTER(tid))
+				     : NULL;
+
+	for (unsigned i = 0; list && i < list->len; i++) {
+		const struct deferred *entry = &g_array_index(list, struct deferred, i);
+
+		if (entry->waiter == waiter && entry->ns)
+			return true;
+	}
+	return false;
+}
+
+void lock_stats_pass_on_deferred(LockStats *stats, Waiter *waiter, Waiter *heir)
+{
+	for_each_value(GArray *, list, stats->deferred) {
+		for (unsigned i = list->len; i-- > 0;) {
+			struct deferred entry = g_array_index(list, struct deferred, i);
+
+			if (entry.waiter != waiter)
+				continue;
+			if (entry.ns)
+				blame_shares_add(waiter->shares,
+						 &(BlameShare){ { .site = entry.site },
+								entry.holder.tid,
+								true,
+								entry.ns });
+			g_array_remove_index_fast(list, i);
+			lock_stats_defer(stats, &entry.holder, entry.site, heir, entry.ns);
+		}
+	}
 }
 
 void lock_stats_flush(LockStats *stats)

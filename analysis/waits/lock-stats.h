@@ -42,6 +42,17 @@ typedef struct {
 	Cause root;
 } Chain;
 
+/* The part of some waiting that is blamed on one thread's holds, or on another cause. */
+typedef struct {
+	Cause cause;
+	int32_t tid;
+	uint32_t is_deferred; /* See lock_stats_defer(). The cause has only a site. */
+	uint64_t ns;
+} BlameShare;
+
+/* Adds @share to the equal one in @shares, or else appends it. */
+void blame_shares_add(GArray *shares, const BlameShare *share);
+
 typedef struct {
 	uint32_t stack;
 	bool reader;
@@ -53,6 +64,8 @@ typedef struct {
 		retake_ns; /* For a condition, the further time that went to waits for its mutex. */
 	uint64_t overtakes; /* How often a reader took the lock while it was waiting to write. */
 	ThreadSet threads;
+	GArray *shares; /* If this is set, it gets the waiter's blame, and the LockStats does not.
+			 */
 } Waiter;
 
 typedef struct {
@@ -159,6 +172,12 @@ void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site,
  * as by lock_stats_flush().
  */
 void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Cause cause, bool late);
+
+/* Whether a hand-off of thread @tid would resolve time that is deferred for @waiter. */
+bool lock_stats_has_deferred(const LockStats *stats, int32_t tid, const Waiter *waiter);
+
+/* Adds the time that is deferred for @waiter to its shares, and leaves it deferred for @heir. */
+void lock_stats_pass_on_deferred(LockStats *stats, Waiter *waiter, Waiter *heir);
 
 /* Blames all deferred time on its site alone, or on an unknown cause if it has none. */
 void lock_stats_flush(LockStats *stats);

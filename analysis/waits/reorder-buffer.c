@@ -13,6 +13,8 @@ struct step {
 
 struct ReorderBuffer {
 	Contention *contention;
+	StepHandler *handler;
+	void *handler_data;
 	GArray *steps; /* A binary heap, since a watermark may release few of many. */
 	uint64_t added;
 	uint64_t watermark;
@@ -67,31 +69,45 @@ static void remove_first(GArray *heap)
 	g_array_set_size(heap, count);
 }
 
-static void apply(Contention *contention, const struct step *step)
+void step_apply(Contention *contention, StepKind kind, int32_t tid, const struct record *record)
 {
-	if (step->kind == STEP_STILL_WAITING)
-		contention_still_waiting(contention, step->tid, &step->record);
-	else if (step->kind == STEP_STILL_HELD)
-		contention_still_held(contention, step->tid, &step->record);
-	else if (step->kind == STEP_CHECKPOINT_DONE)
-		contention_checkpoint_done(contention, step->time, step->record.status);
+	if (kind == STEP_STILL_WAITING)
+		contention_still_waiting(contention, tid, record);
+	else if (kind == STEP_STILL_HELD)
+		contention_still_held(contention, tid, record);
+	else if (kind == STEP_CHECKPOINT_DONE)
+		contention_checkpoint_done(contention, record->time, record->status);
 	else
-		contention_add(contention, step->tid, &step->record);
+		contention_add(contention, tid, record);
+}
+
+void reorder_buffer_divert(ReorderBuffer *buffer, StepHandler *handler, void *data)
+{
+	buffer->handler = handler;
+	buffer->handler_data = data;
+}
+
+static void apply(const ReorderBuffer *buffer, const struct step *step)
+{
+	if (buffer->handler)
+		buffer->handler(step->kind, step->tid, &step->record, buffer->handler_data);
+	else
+		step_apply(buffer->contention, step->kind, step->tid, &step->record);
 }
 
 static void release_through(ReorderBuffer *buffer, uint64_t last)
 {
 	while (buffer->steps->len && g_array_index(buffer->steps, struct step, 0).time <= last) {
-		apply(buffer->contention, &g_array_index(buffer->steps, struct step, 0));
+		apply(buffer, &g_array_index(buffer->steps, struct step, 0));
 		remove_first(buffer->steps);
 	}
 }
 
 void reorder_buffer_release(ReorderBuffer *buffer, uint64_t watermark)
 {
-	if (watermark <= buffer->watermark)
+	if (!watermark)
 		return;
-	buffer->watermark = watermark;
+	buffer->watermark = MAX(buffer->watermark, watermark);
 	release_through(buffer, watermark == UINT64_MAX ? watermark : watermark - 1);
 }
 
@@ -101,7 +117,8 @@ void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,
 	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid, *record,
 			     buffer->added++ };
 
-	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING)
+	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING ||
+	    kind == STEP_SUM)
 		step.record.status = contention_gaps(buffer->contention);
 	buffer->late += step.time < buffer->watermark;
 	push(buffer->steps, &step);

@@ -9,6 +9,7 @@
 
 /* When times are equal, the kinds go in this order. */
 typedef enum {
+	STEP_SUM, /* Only a handler knows what to do with it. */
 	STEP_STALL,
 	STEP_WAIT,
 	STEP_HANDOFF,
@@ -22,6 +23,12 @@ typedef struct ReorderBuffer ReorderBuffer;
 
 ReorderBuffer *reorder_buffer_new(Contention *contention);
 void reorder_buffer_free(ReorderBuffer *buffer);
+
+typedef void StepHandler(StepKind kind, int32_t tid, const struct record *record, void *data);
+
+/* Passes the steps to @handler and not to the sweep. It may go on to call step_apply(). */
+void reorder_buffer_divert(ReorderBuffer *buffer, StepHandler *handler, void *data);
+void step_apply(Contention *contention, StepKind kind, int32_t tid, const struct record *record);
 
 /* A record from before the watermark is counted as late, and goes with the next batch. */
 void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,

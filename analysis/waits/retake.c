@@ -18,7 +18,13 @@ void retake_keep_handoff(Contention *contention, const struct thread_record *han
 
 	if (kept->len == HANDOFFS_KEPT)
 		g_array_remove_range(kept, 0, HANDOFFS_KEPT / 2);
-	g_array_append_vals(kept, handoff, 1);
+
+	unsigned at = kept->len;
+
+	while (at &&
+	       g_array_index(kept, struct thread_record, at - 1).record.time > handoff->record.time)
+		at--;
+	g_array_insert_vals(kept, at, handoff, 1);
 }
 
 void retake_add(struct thread *thread, const struct record *retake)
@@ -79,7 +85,8 @@ static const struct thread_record *find_open_hold(const Contention *contention, 
 static struct record describe_retake(const struct wait *wait, uint64_t began)
 {
 	struct record record = { .type = RECORD_WAIT,
-				 .flags = wait->retake.flags,
+				 .flags = wait->retake.flags |
+					  (wait->record.flags & RECORD_LEFT_OUT),
 				 .status = wait->gaps,
 				 .time = began,
 				 .stack = wait->waiter->stack,

@@ -1,8 +1,6 @@
 /* Makes and frees the sweep's state, and finds its threads and locks. */
 #include "analysis/waits/sweep.h"
 
-#include "analysis/waits/lock-groups.h"
-
 void sweep_free_lock(void *pointer)
 {
 	struct lock *lock = pointer;
@@ -21,7 +19,6 @@ Contention *contention_new(ThreadTable *threads, const Filter *filter)
 	*contention = (Contention){
 		.lock_index = lock_index_new(),
 		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, sweep_free_lock, NULL),
-		.groups = lock_groups_new(),
 		.file_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.threads = threads,
 		.filter = filter,
@@ -42,7 +39,6 @@ void contention_free(void *state)
 	g_array_unref(contention->abandoned);
 	g_array_unref(contention->recent_handoffs);
 	g_hash_table_unref(contention->file_names);
-	lock_groups_free(contention->groups);
 	g_hash_table_unref(contention->locks);
 	lock_index_free(contention->lock_index);
 	g_free(contention);

@@ -111,7 +111,10 @@ struct Contention {
 	GHashTable *locks; /* By address. */
 	ThreadTable *threads;
 	const Filter *filter;
-	const Image *image; /* It may be NULL. */
+	const Image *image;                                     /* It may be NULL. */
+	bool (*ignores_stack)(const Image *image, uint32_t id); /* It is set with @image. */
+	bool ignores_holds; /* No observer wants holds, nor the holder of a single wait. */
+	bool has_sums;      /* The trace was recorded with --min-wait. */
 	uint64_t began;     /* A wait that began before this piece of the trace counts from here. */
 	uint64_t last_checkpoint;
 	uint64_t last_checkpoint_unclipped;
@@ -126,6 +129,12 @@ struct Contention {
 		IntervalObserver *call; /* NULL if the entry is unused. */
 		void *data;
 	} observers[OBSERVERS_MAX];
+	/* If this is set, it supplies each wait's Waiter in the place of lock_stats_waiter(). */
+	struct {
+		Waiter *(*find)(const struct thread *thread, LockStats *stats, const Waiter *key,
+				void *data);
+		void *data;
+	} waiter_source;
 };
 
 enum outcome {
@@ -150,6 +159,10 @@ struct lock *sweep_get_lock(Contention *contention, const struct record *wait);
 /* Returns a lock with the same totals but no waiters, which the sweep does not know of. */
 struct lock *sweep_copy_lock(Contention *contention, const struct record *wait);
 void sweep_free_lock(void *lock);
+
+/* Whether a wait is not selected, at whatever time it happened. */
+bool sweep_leaves_out(const Contention *contention, const struct thread *thread,
+		      const struct record *wait);
 
 void sweep_begin_wait(Contention *contention, struct thread *thread, struct lock *lock,
 		      const struct record *record);
@@ -241,12 +254,16 @@ bool retake_as_wait(Contention *contention, const struct thread *thread, struct 
 /* Returns when the wait was woken, or 0. One that @is_open counts only if that is certain. */
 uint64_t wakeup_find_time(struct wait *wait, bool is_open);
 
+/* Returns a wake-up that has certainly reached an open wait, or NULL. It changes nothing. */
+const struct thread_record *wakeup_peek(const struct wait *wait);
+
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record);
 uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,
 			 enum outcome outcome);
 
 /* intervals.c. End a wait after it has been blamed. */
 
+void intervals_notify(const Contention *contention, const Interval *interval);
 void intervals_deinit(struct interval_state *state);
 void intervals_begin_wait(const struct wait *wait);
 void intervals_end_wait(Contention *contention, const struct thread *thread, uint64_t time,

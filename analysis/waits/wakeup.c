@@ -36,7 +36,8 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 	g_array_append_val(lock->pending, wakeup);
 }
 
-static void take_pending(struct lock *lock, struct wait *wait)
+/* Returns the index of the pending wake-up that would end @wait, or -1. */
+static int choose_pending(const struct lock *lock, const struct wait *wait)
 {
 	int chosen = -1;
 
@@ -48,6 +49,13 @@ static void take_pending(struct lock *lock, struct wait *wait)
 		    (chosen < 0 || wait_kind_of(wait->record.lock.kind)->keeps_wakeups))
 			chosen = i;
 	}
+	return chosen;
+}
+
+static void take_pending(struct lock *lock, struct wait *wait)
+{
+	int chosen = choose_pending(lock, wait);
+
 	if (chosen < 0)
 		return;
 
@@ -58,6 +66,16 @@ static void take_pending(struct lock *lock, struct wait *wait)
 		wait->waker = *wakeup;
 		g_array_remove_index(lock->pending, chosen);
 	}
+}
+
+const struct thread_record *wakeup_peek(const struct wait *wait)
+{
+	const struct lock *lock = wait->lock;
+	int chosen = lock->pending->len >= lock->new_waiters->len ? choose_pending(lock, wait) : -1;
+
+	if (wait->waker.thread.tid)
+		return &wait->waker;
+	return chosen < 0 ? NULL : &g_array_index(lock->pending, struct thread_record, chosen);
 }
 
 uint64_t wakeup_find_time(struct wait *wait, bool is_open)

@@ -1,9 +1,11 @@
 /* The options that drop short or deep calls from a timeline, for replay and for Perfetto. */
 #pragma once
 
+#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/timeline/timeline-filter.h"
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"
+#include "os/notice.h"
 
 typedef struct {
 	char *depth;
@@ -39,3 +41,10 @@ static inline void timeline_options_clear(TimelineOptions *options)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TimelineOptions, timeline_options_clear)
+
+/* The recording's --min-wait leaves things out of a timeline, much as --min-duration does. */
+static inline void timeline_options_warn_of_sums(const Profile *profile)
+{
+	if (lock_profile(profile)->min_wait_ns)
+		notice_print("the timeline lacks the waits and holds that --min-wait summed up");
+}

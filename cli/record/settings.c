@@ -5,6 +5,7 @@
 
 #include "cli/options/quantity.h"
 #include "cli/record/tracing.h"
+#include "weft/clock.h"
 
 #define CPU_HZ_MAX 10000
 
@@ -19,6 +20,9 @@
 #define HARMLESS_TIMERS_SINCE "5.16"
 #endif
 
+/* The collector holds records back for this long, and no reader allows for much more delay. */
+#define MIN_WAIT_MAX_NS NS_PER_S
+
 #define HEAP_INTERVAL_MAX (UINT64_C(1) << 40)
 
 static struct settings chosen = {
@@ -32,6 +36,7 @@ static struct settings chosen = {
 
 static bool has_call_mode;
 static gboolean time_all;
+static uint64_t min_wait_ns;
 
 /* Each list has the modes in the order of their numbers from 1, and then "off", which is 0. */
 static const char *const lock_modes[] = { "contended", "all", "off", NULL };
@@ -74,6 +79,13 @@ PARSER(parse_locks)
 PARSER(parse_waits)
 {
 	return choose("wait mode", text, wait_modes, &chosen.waits, error);
+}
+
+PARSER(parse_min_wait)
+{
+	return quantity_parse_time(option, text, &min_wait_ns, error) &&
+	       (min_wait_ns <= MIN_WAIT_MAX_NS ||
+		fail_usage(error, "--min-wait takes a time of at most 1s, not '%s'", text));
 }
 
 PARSER(parse_heap)
@@ -124,6 +136,8 @@ const GOptionEntry settings_options[] = {
 	  "contended (the default); all: also counts, hold times and orders; or off", "MODE" },
 	{ "waits", 0, 0, G_OPTION_ARG_CALLBACK, parse_waits,
 	  "on (the default): also futexes, I/O, sleeps and time without a CPU; or off", "MODE" },
+	{ "min-wait", 0, 0, G_OPTION_ARG_CALLBACK, parse_min_wait,
+	  "Keep only the sums, by stack, of shorter waits for locks and conditions", "TIME" },
 	{ "heap", 0, 0, G_OPTION_ARG_CALLBACK, parse_heap,
 	  "auto (the default): exact at first, then sampled; exact; sample[:SIZE]; or off",
 	  "MODE" },
@@ -182,6 +196,9 @@ const struct settings *settings_chosen(GError **error)
 			    "--trace records nothing with --calls=off");
 	else if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "--min-duration needs --calls=trace");
+	else if (min_wait_ns && chosen.locks == LOCKS_OFF)
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
+			    "--min-wait has no waits to sum up with --locks=off");
 	else if (chosen.calls_depth && chosen.calls == CALLS_OFF)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
 			    "--depth has no calls to limit with --calls=off");
@@ -196,6 +213,11 @@ const struct settings *settings_chosen(GError **error)
 	else
 		return &chosen;
 	return NULL;
+}
+
+uint64_t settings_min_wait_ns(void)
+{
+	return min_wait_ns;
 }
 
 bool settings_choose_cpu(bool no_cpu, GError **error)

@@ -20,3 +20,6 @@ bool settings_choose_cpu(bool no_cpu, GError **error);
 
 /* Returns the settings as text, which forms a part of HANDOVER_VARIABLE's value. */
 char *settings_format(const struct settings *settings);
+
+/* Returns --min-wait, or 0. The collector applies it, so it is not among the settings. */
+uint64_t settings_min_wait_ns(void);

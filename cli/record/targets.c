@@ -147,10 +147,11 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 
 	if ((settings->cpu_hz && !settings->cpu_by_default) || settings->calls_depth ||
 	    settings->calls_min_ns || settings->heap_interval != HEAP_INTERVAL_DEFAULT ||
-	    plan->wait_limit_ns || settings->patches || settings_filter_calls(settings))
+	    plan->wait_limit_ns || plan->min_wait_ns || settings->patches ||
+	    settings_filter_calls(settings))
 		return fail_usage(
 			error,
-			"--cpu, --trace, --include, --exclude, --alloc-fn, --depth, --min-duration, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
+			"--cpu, --trace, --include, --exclude, --alloc-fn, --depth, --min-duration, --min-wait, a sample size and --snapshot-on-wait cannot go with -p for a process that has the drop-in");
 	if (plan->is_user_session)
 		return fail_usage(
 			error,

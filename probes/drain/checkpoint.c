@@ -66,6 +66,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 	definitions_ensure_thread(drain, index);
 	definitions_ensure_record(drain, &wait);
 	drain_emit_record(drain, waiting, time, drain->threads[index].tid, &wait);
+	lock_filter_list_wait(drain, drain->threads[index].tid, &wait);
 	if (!checkpoint_needs_held_mutex(held, &wait))
 		return;
 	wait.lock = (struct lock_identity){ wait.mutex, definitions_find_module(drain, wait.mutex),
@@ -152,6 +153,7 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 	struct held_locks held;
 
 	checkpoint_find_held_locks(drain, &held);
+	lock_filter_begin_checkpoint(drain, time);
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
 		const struct arena_thread *slot = drain_slot_at(drain, index);
 

@@ -9,6 +9,7 @@
 #include "probes/drain/drain.h"
 #include "probes/drain/futex-drain.h"
 #include "probes/drain/live-heap.h"
+#include "probes/drain/lock-filter.h"
 #include "probes/drain/long-calls.h"
 #include "probes/drain/memory-drain.h"
 #include "probes/drain/threads-drain.h"
@@ -124,6 +125,14 @@ struct drained_thread {
 	struct drained_thread_cpu cpu;
 };
 
+/* The bytes that drain_take_growth() has yet to take. */
+struct drain_growth {
+	uint64_t by_subject[SUBJECTS + 1];
+	uint64_t short_waits; /* These two are parts of the locks' bytes. */
+	uint64_t lock_tallies;
+	uint64_t taken; /* The value of bytes_emitted when it last did. */
+};
+
 struct drain {
 	struct arena *arena;
 	struct arena_reader *reader; /* It is @own_reader. Even a look-up may map an extent. */
@@ -148,7 +157,8 @@ struct drain {
 	uint64_t bytes_emitted;    /* An estimate, as are the next two. */
 	uint64_t bytes_in_epoch;   /* The bytes that count towards ending the epoch. */
 	uint64_t definition_bytes; /* The size of this epoch's stacks and call paths. */
-	uint64_t epoch_bytes;      /* The size at which an epoch ends early. */
+	struct drain_growth growth;
+	uint64_t epoch_bytes; /* The size at which an epoch ends early. */
 	uint64_t wait_limit_ns;
 	uint64_t waiting_signature;
 	uint64_t deadlock_signature;
@@ -168,6 +178,9 @@ struct drain {
 
 	struct record_block lock_block;
 	struct record_block sync_block;
+	struct lock_filter filter;
+	uint64_t filter_watermark; /* That of the filter's input. */
+	int32_t filter_tid;        /* The thread whose records the filter is passing on, or 0. */
 	struct drain_futex futex;
 	struct drain_heap heap;
 	struct drain_live_heap live_heap;
@@ -331,6 +344,13 @@ static inline void definitions_ensure_record(struct drain *drain, const struct r
 /* lock-drain.c */
 
 void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record);
+
+/* Does the same for a record whose times are already in nanoseconds. */
+void lock_drain_emit_converted(struct drain *drain, int32_t tid, const struct record *record);
+
+/* Bypasses the filter. The record may stay in a block until lock_drain_emit_blocks(). */
+void lock_drain_write(struct drain *drain, int32_t tid, const struct record *record);
+void lock_drain_emit_blocks(struct drain *drain, int32_t tid);
 
 /* checkpoint.c */
 

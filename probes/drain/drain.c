@@ -43,11 +43,20 @@ static const struct drain_subject *const subjects[] = {
 	[SUBJECTS] = &threads_drain,
 };
 
+/* Counts what the statement emits as that subject's. */
+#define charge_to(subject, statement)                                                     \
+	do {                                                                              \
+		uint64_t bytes_before = drain->bytes_emitted;                             \
+                                                                                          \
+		statement;                                                                \
+		drain->growth.by_subject[subject] += drain->bytes_emitted - bytes_before; \
+	} while (0)
+
 #define subjects_call(step, ...)                                                          \
 	do {                                                                              \
 		for (size_t subject = 0; subject < CAA_ARRAY_SIZE(subjects); subject++) { \
 			if (subjects[subject]->step)                                      \
-				subjects[subject]->step(__VA_ARGS__);                     \
+				charge_to(subject, subjects[subject]->step(__VA_ARGS__)); \
 		}                                                                         \
 	} while (0)
 
@@ -142,13 +151,14 @@ static void read_ring(struct drain *drain, int index, struct ring_reader *reader
 
 	while ((words = ring_reader_peek(reader, &count))) {
 		unsigned subject = entry_subject(CMM_LOAD_SHARED(*words));
-		bool known = subject < SUBJECTS && subjects[subject]->read_entries;
+		size_t taken = 0;
 
 		/* The entries are in another CPU's cache. */
 		__builtin_prefetch(words + PREFETCH_WORDS);
-		ring_reader_skip(reader,
-				 known ? subjects[subject]->read_entries(drain, index, words, count)
-				       : 0);
+		if (subject < SUBJECTS && subjects[subject]->read_entries)
+			charge_to(subject, taken = subjects[subject]->read_entries(drain, index,
+										   words, count));
+		ring_reader_skip(reader, taken);
 	}
 }
 
@@ -263,6 +273,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	bool renewed = drain->backend == BACKEND_DROPIN && drain->epoch_requested &&
 		       !drain->paused && drain->epoch;
 
+	lock_filter_end_epoch(drain);
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
 	drain->epoch_began = drain->now;
 	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1, renewed);
@@ -347,6 +358,9 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		}
 	}
 	subjects_call(end_pass, drain, last);
+	pass.watermark -= WATERMARK_MARGIN_NS;
+	charge_to(SUBJECT_LOCKS,
+		  pass.watermark = lock_filter_end_pass(drain, pass.watermark, last));
 	definitions_emit_bypasses(drain, false);
 	drain_launches(drain);
 	drain_losses(drain);
@@ -361,7 +375,7 @@ uint64_t drain_pass(struct drain *drain)
 
 	if (drain->sequence != drain->sequence_at_watermark ||
 	    (pass.has_waiters && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
-		emit_watermark(drain, pass.watermark - WATERMARK_MARGIN_NS);
+		emit_watermark(drain, pass.watermark);
 	return pass.fullest_ring > BUSY_RING_SIZE ? NS_PER_MS : DRAIN_INTERVAL_NS;
 }
 
@@ -380,8 +394,10 @@ static void flush_at(struct drain *drain, uint64_t time)
 	struct pass pass = run_pass(drain, time, true);
 
 	/* A last checkpoint lists the waits that never ended, and who kept them waiting. */
-	if (pass.has_waiters || !drain->epoch)
+	if (pass.has_waiters || !drain->epoch) {
 		begin_epoch(drain, drain->now, true);
+		lock_filter_end_pass(drain, drain->now, true);
+	}
 	emit_watermark(drain, drain->now);
 }
 

@@ -124,6 +124,25 @@ void drain_summarize_heap(struct drain *drain, uint64_t bytes);
 /* Returns roughly how many bytes of events the drain has emitted. */
 uint64_t drain_bytes_emitted(const struct drain *drain);
 
+/* What makes a trace grow. The definitions of stacks count towards the events that use them. */
+enum growth_cause {
+	GROWTH_OTHER,
+	GROWTH_SHORT_WAITS, /* What the suggested --min-wait would sum up, holds included. */
+	GROWTH_OTHER_WAITS,
+	GROWTH_ALL_LOCKS,
+	GROWTH_EXACT_HEAP,
+	GROWTH_SAMPLED_HEAP,
+	GROWTH_CALL_TRACE,
+	GROWTH_CALL_TALLIES,
+	GROWTH_CPU_SAMPLES,
+	GROWTH_BLOCKING_CALLS,
+	GROWTH_MEMORY,
+	GROWTH_CAUSES
+};
+
+/* Adds to @bytes roughly how much each cause has emitted since the last call. */
+void drain_take_growth(struct drain *drain, uint64_t bytes[GROWTH_CAUSES]);
+
 /* Whether the arena has counted a loss, or was found to be damaged. */
 bool drain_has_losses(const struct drain *drain);
 

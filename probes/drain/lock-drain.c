@@ -6,34 +6,76 @@
 
 #include "probes/drain/drain-state.h"
 #include "probes/drain/ring-reader.h"
+#include "weft/min-wait.h"
 
 #define TALLY_INTERVAL_NS (250 * NS_PER_MS)
 
-static void emit_blocks(struct drain *drain, int32_t tid)
+void lock_drain_emit_blocks(struct drain *drain, int32_t tid)
 {
 	drain_emit_block(drain, lock_block, &drain->lock_block.block, tid);
 	drain_emit_block(drain, sync_block, &drain->sync_block.block, tid);
 }
 
-static void pack(struct drain *drain, int32_t tid, const struct record *record)
+/* Returns the size of the entry. */
+static size_t pack(struct drain *drain, int32_t tid, const struct record *record)
 {
 	struct record_block *packed =
 		record_is_sync(record) ? &drain->sync_block : &drain->lock_block;
 	struct block *block = &packed->block;
 
 	if (block->size + BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
-		emit_blocks(drain, tid);
+		lock_drain_emit_blocks(drain, tid);
 	if (block->size == 0) {
 		block->time = record->time;
 		packed->state = (struct block_state){ .time = record->time };
 	}
-	block->size += block_put(&packed->state, block_end(block), record) - block_end(block);
+
+	size_t size = block_put(&packed->state, block_end(block), record) - block_end(block);
+
+	block->size += size;
+	return size;
+}
+
+/* Counts the bytes that --min-wait would save. The end of a wait stands for its beginning too. */
+static void count_if_short(struct drain *drain, const struct record *record, size_t size)
+{
+	if (drain->filter.min_wait_ns || !lock_can_be_summed(&record->lock) ||
+	    (record->since && record->time - record->since >= MIN_WAIT_SUGGESTED_US * NS_PER_US))
+		return;
+	if (record->type == RECORD_WAIT_END)
+		drain->growth.short_waits += 2 * size;
+	else if (record->type == RECORD_HANDOFF || record->type == RECORD_LATE_HANDOFF)
+		drain->growth.short_waits += size;
+}
+
+void lock_drain_write(struct drain *drain, int32_t tid, const struct record *record)
+{
+	size_t size = EVENT_SIZE_TYPICAL;
+
+	definitions_ensure_record(drain, record);
+	if (record->type == RECORD_STALL)
+		drain_emit(drain, stall, record->time, tid, record->since);
+	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
+		size = pack(drain, tid, record);
+	else if (record->type == RECORD_WAIT)
+		drain_emit_record(drain, wait, record->time, tid, record);
+	else
+		drain_emit_record(drain, wait_end, record->time, tid, record);
+	count_if_short(drain, record, size);
+}
+
+void lock_drain_emit_converted(struct drain *drain, int32_t tid, const struct record *record)
+{
+	if (drain->filter.min_wait_ns)
+		drain->filter.add(drain->filter.data, tid, record);
+	else
+		lock_drain_write(drain, tid, record);
 }
 
 void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record)
 {
-	definitions_ensure_record(drain, record);
 	if (record->flags & RECORD_EMITTED) {
+		definitions_ensure_record(drain, record);
 		drain->unnumbered++;
 		return;
 	}
@@ -48,15 +90,7 @@ void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record)
 		record->since =
 			tick_converter_ns(drain->tick_converter, MIN(record->since, record->time));
 	record->time = time;
-
-	if (record->type == RECORD_STALL)
-		drain_emit(drain, stall, record->time, tid, record->since);
-	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
-		pack(drain, tid, record);
-	else if (record->type == RECORD_WAIT)
-		drain_emit_record(drain, wait, record->time, tid, record);
-	else
-		drain_emit_record(drain, wait_end, record->time, tid, record);
+	lock_drain_emit_converted(drain, tid, record);
 }
 
 static size_t read_thread_name(struct drain *drain, const uint64_t *words, size_t count)
@@ -207,6 +241,7 @@ static void emit_tallies(struct drain *drain)
 		if (ready)
 			emit_order(drain, order);
 	}
+	drain->growth.lock_tallies += drain->bytes_in_epoch - bytes_before;
 	/* Tallies do not count towards ending the epoch, which would only repeat definitions. */
 	drain->bytes_in_epoch = bytes_before;
 }
@@ -214,7 +249,7 @@ static void emit_tallies(struct drain *drain)
 static void end_thread(struct drain *drain, int index, bool exited)
 {
 	futex_drain_end_thread(drain, index);
-	emit_blocks(drain, drain->threads[index].tid);
+	lock_drain_emit_blocks(drain, drain->threads[index].tid);
 	if (exited)
 		checkpoint_emit_thread_end(drain, index);
 }

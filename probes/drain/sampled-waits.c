@@ -32,8 +32,7 @@ void sampled_waits_begin(struct drain *drain, struct followed_thread *thread,
 	};
 	thread->ring_head = ring_head_of(drain, thread->tid);
 	drain->lives.waits_open++;
-	definitions_ensure_record(drain, &thread->wait);
-	drain_emit_record(drain, wait, thread->wait.time, thread->tid, &thread->wait);
+	lock_drain_emit_converted(drain, thread->tid, &thread->wait);
 }
 
 void sampled_waits_drop(struct drain *drain, struct followed_thread *thread)
@@ -51,8 +50,7 @@ void sampled_waits_end(struct drain *drain, struct followed_thread *thread)
 	end.type = RECORD_WAIT_END;
 	end.since = end.time;
 	end.time = MAX(MAX(end.since, thread->block.emitted_until), drain->watermark);
-	definitions_ensure_record(drain, &end);
-	drain_emit_record(drain, wait_end, end.time, thread->tid, &end);
+	lock_drain_emit_converted(drain, thread->tid, &end);
 	sampled_waits_drop(drain, thread);
 }
 
@@ -78,6 +76,7 @@ void sampled_waits_emit_checkpoint(struct drain *drain, uint64_t time)
 			continue;
 		definitions_ensure_record(drain, &thread->wait);
 		drain_emit_record(drain, waiting, time, thread->tid, &thread->wait);
+		lock_filter_list_wait(drain, thread->tid, &thread->wait);
 	}
 }
 

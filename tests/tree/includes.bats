@@ -43,7 +43,7 @@ LAYERS='
 	analysis/writer
 	analysis/call-graph
 	analysis/waits
-	analysis/activity
+	analysis/activity analysis/sums
 	analysis/timeline analysis/latency
 	analysis/subjects/locks analysis/subjects/cpu
 	analysis/subjects/heap analysis/subjects/calls

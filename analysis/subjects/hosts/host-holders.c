@@ -1,6 +1,7 @@
 /* Adds up, for each host, how long each function held each lock and what it did meanwhile. */
 #include "analysis/profile/sort.h"
 #include "analysis/subjects/hosts/hosts-profile.h"
+#include "weft/min-wait.h"
 #include "weft/wait-kind.h"
 
 /* A holder may write to any number of files and peers. Further ones are left out. */
@@ -96,6 +97,8 @@ static void add_slice(const Slice *slice, void *data)
 					  is_blocked && slice->object ? slice->object->name : NULL,
 				  .ns = (uint64_t)slice->to_ns - (uint64_t)slice->from_ns };
 
+	if (slice_is_outside_holds(slice))
+		return;
 	if (slice->state == STATE_RUNNABLE ||
 	    (is_blocked && wait_kind_of(slice->kind)->group == WAIT_GROUP_LOCKS))
 		builder->own_ns -= MIN(builder->own_ns, row.ns);
@@ -105,6 +108,9 @@ static void add_slice(const Slice *slice, void *data)
 
 static void end_hold(struct builder *builder)
 {
+	/* A sum counts as one hold, and no hold in it was longer than this. */
+	if (builder->last.is_summed)
+		builder->own_ns = MIN(builder->own_ns, BRIEF_HOLD_NS - 1);
 	if (builder->holder)
 		histogram_add(&builder->holder->lengths, builder->own_ns);
 	builder->holder = NULL;
@@ -131,7 +137,7 @@ static void add_part(const Hold *hold, void *data)
 	builder->holder->caused_ns += hold->caused_ns;
 	builder->holder->held_ns += length_ns;
 	builder->own_ns += length_ns;
-	if (hold->thread->has_all_waits)
+	if (hold->thread->has_all_waits && !hold->is_summed)
 		activity_visit(builder->profile, hold->thread, hold->from_ns, hold->to_ns,
 			       add_slice, builder);
 }

@@ -14,6 +14,8 @@ char *holder_activity_describe(const HolderActivityRow *row)
 	const char *running = row->state == STATE_RUNNING ? "running " : "";
 	const char *space = row->object ? " " : "";
 
+	if (row->is_summed)
+		return g_strdup("unknown, as --min-wait summed it up");
 	if (row->state != STATE_BLOCKED && row->kind == LOCK_KINDS)
 		return g_strdup(thread_state_name(row->state));
 	/* A child's name says what it is. */

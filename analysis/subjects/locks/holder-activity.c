@@ -94,6 +94,8 @@ static void add_slice(const Slice *slice, void *data)
 	struct sum key = { .state = slice->state, .kind = LOCK_KINDS };
 	bool is_sampled = slice->flags & SLICE_SAMPLED;
 
+	if (slice_is_outside_holds(slice))
+		return;
 	if (slice->state == STATE_BLOCKED || in_call) {
 		key.stack = slice->stack;
 		key.kind = slice->kind;
@@ -115,7 +117,7 @@ static void add_hold(const Hold *hold, void *data)
 {
 	struct builder *builder = data;
 
-	if (!hold->caused_ns || !hold->thread || !hold->thread->has_all_waits ||
+	if (!hold->caused_ns || hold->is_summed || !hold->thread || !hold->thread->has_all_waits ||
 	    !hold->object->row || hold->to_ns <= hold->from_ns)
 		return;
 	builder->current = sums_for(builder, hold);
@@ -166,7 +168,7 @@ static int compare_rows(const void *first, const void *second)
 }
 
 /* Readers that held a lock together share its blame, so their holds add up to more than that. */
-static HolderActivity *summarize(GHashTable *sums, uint64_t blame_ns)
+static HolderActivity *summarize(GHashTable *sums, uint64_t blame_ns, bool has_sums)
 {
 	HolderActivity *activity = g_new0(HolderActivity, 1);
 	double total = 0;
@@ -180,13 +182,15 @@ static HolderActivity *summarize(GHashTable *sums, uint64_t blame_ns)
 
 	for_each_key(const struct sum *, sum, sums) {
 		if (sum->state != STATE_UNEXPLAINED)
-			add_row(activity, (HolderActivityRow){
-						  sum->stack, sum->object, sum->state, sum->kind,
-						  (uint64_t)(sum->ns * share), sum->is_sampled });
+			add_row(activity,
+				(HolderActivityRow){ sum->stack, sum->object, sum->state, sum->kind,
+						     (uint64_t)(sum->ns * share),
+						     .is_sampled = sum->is_sampled });
 	}
 	add_row(activity, (HolderActivityRow){ .state = STATE_UNEXPLAINED,
 					       .kind = LOCK_KINDS,
-					       .ns = blame_ns - MIN(blame_ns, activity->ns) });
+					       .ns = blame_ns - MIN(blame_ns, activity->ns),
+					       .is_summed = has_sums });
 	g_ptr_array_sort(activity->rows, compare_rows);
 	return activity;
 }
@@ -210,7 +214,8 @@ static void finish(Profile *profile)
 	activity_visit_all_holds(profile, add_hold, &builder);
 	for_each_key(const HolderRow *, holder, sums) {
 		HolderActivity *activity =
-			summarize(g_hash_table_lookup(sums, holder), holder->blame_ns);
+			summarize(g_hash_table_lookup(sums, holder), holder->blame_ns,
+				  lock_profile(profile)->min_wait_ns);
 
 		*holder_row_detail(holder, &holder_activity_detail) = activity;
 		g_ptr_array_add(activities, activity);

@@ -15,6 +15,7 @@ typedef struct {
 	enum lock_kind kind; /* The wait or call that it was in, or LOCK_KINDS if none. */
 	uint64_t ns;
 	bool is_sampled;
+	bool is_summed; /* It is unexplained, mostly because --min-wait has left only sums. */
 } HolderActivityRow;
 
 typedef struct {

@@ -22,6 +22,8 @@ typedef struct {
 	ReorderBuffer *records;
 	GHashTable *orders;    /* A set of RawOrder, or NULL if there are none. */
 	ClassicLocks *classic; /* It is NULL unless classic lock events are being read. */
+	SumReader *sums;       /* It and @batch are NULL unless the image has --min-wait. */
+	GByteArray *batch;     /* The parts of a weft:wait_sums batch that have come so far. */
 	bool was_on;           /* Some epoch had locks turned on. */
 	bool was_off;
 } ImageLocks;
@@ -37,6 +39,14 @@ void classic_locks_forget(ClassicLocks *locks);
 
 /* Passes on the requests that were never granted, and frees the state. */
 void classic_locks_finish(ClassicLocks *locks, uint64_t time);
+
+/* These handle weft:min_wait and weft:wait_sums. */
+void lock_sums_on_min_wait(const Reading *reading);
+void lock_sums_on_part(const Reading *reading);
+
+/* Call it once all of the image's records are released. */
+void lock_sums_end_image(Image *image);
+void lock_sums_add_notes(Profile *profile);
 
 /* A later order of the same two locks replaces the earlier one. */
 void inversions_add_order(Image *image, const RawOrder *order);

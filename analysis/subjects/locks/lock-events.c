@@ -243,6 +243,8 @@ const NamedHandler lock_events[] = {
 	{ "weft:sync_waiting", on_sync_waiting },
 	{ "weft:sync_held", on_held },
 	{ "weft:file_lock", on_file_lock },
+	{ "weft:min_wait", lock_sums_on_min_wait },
+	{ "weft:wait_sums", lock_sums_on_part },
 	{ "weft:stall", on_stall },
 	{ NULL, NULL },
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/subject.h"
+#include "analysis/sums/sum-reader.h"
 #include "analysis/waits/lock-naming.h"
 
 typedef struct {
@@ -174,6 +175,8 @@ typedef struct {
 	GPtrArray *inversions; /* Those that could deadlock come first. */
 	bool has_lock_events;  /* If not, an empty list does not mean that nobody waited. */
 	bool has_all_locks;    /* It was recorded with --locks=all. */
+	uint64_t min_wait_ns;  /* The largest --min-wait of the recordings, or 0. */
+	SumTotals summed;
 	const LockRow *chosen; /* The only row to show, or NULL. */
 
 	/* These are needed only while the trace is being read. */
@@ -197,6 +200,9 @@ static inline LockProfile *lock_profile(const Profile *profile)
  * name, a part of only one name, or a rank: "2" among the locks, or "w2" among the other waits.
  */
 bool lock_profile_choose(const Profile *profile, const char *wanted, GError **error);
+
+/* Says how many summed waits may or may not lie in the selection, or returns NULL if none. */
+char *lock_sums_describe_doubt(const Profile *profile);
 
 /* Gives every holder an empty detail of this kind. */
 void lock_profile_add_detail(const LockProfile *locks, const DetailKind *kind);

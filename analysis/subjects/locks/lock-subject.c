@@ -51,6 +51,8 @@ static void free_state(void *state)
 	ImageLocks *locks = state;
 
 	g_clear_pointer(&locks->orders, g_hash_table_unref);
+	g_clear_pointer(&locks->sums, sum_reader_free);
+	g_clear_pointer(&locks->batch, g_byte_array_unref);
 	reorder_buffer_free(locks->records);
 	g_free(locks);
 }
@@ -89,6 +91,7 @@ static void end_image(Image *image, uint64_t time)
 		return;
 	reorder_buffer_release(locks->records, UINT64_MAX);
 	image->late_records += reorder_buffer_late_records(locks->records);
+	lock_sums_end_image(image);
 	result->has_lock_events |= locks->was_on || !locks->was_off;
 	if (locks->was_off && !image->left_out)
 		examples_add(&result->unrecorded, process_describe(image->process, image->profile));
@@ -141,6 +144,7 @@ static void add_last_notes(Profile *profile)
 		unfinished += lock->unfinished;
 		shared |= lock->shared && lock->waits;
 	}
+	lock_sums_add_notes(profile);
 	if (unfinished)
 		profile_note(
 			profile, "unfinished-waits", false,

@@ -10,11 +10,6 @@
 
 typedef struct SharedLocks SharedLocks;
 
-static inline bool lock_is_shared(const struct lock_identity *lock)
-{
-	return lock->flags & LOCK_SHARED && lock->generation;
-}
-
 /* Adds the rows to the profile and frees @shared. Every image must have ended. */
 void shared_locks_finish(SharedLocks *shared);
 

@@ -100,7 +100,9 @@ void text_print_one_lock(const TextWriter *out, const Profile *profile, const Lo
 		return;
 	print_waiters(out, row);
 	print_histogram(out, row);
-	text_heading(out, STYLE_BOLD, "WORST WAITS");
+	/* With --min-wait, all of its waits may be in sums. */
+	if (row->worst_waits->len)
+		text_heading(out, STYLE_BOLD, "WORST WAITS");
 	for (unsigned i = 0; i < MIN(row->worst_waits->len, shown); i++)
 		print_worst_wait(out, profile, row, row->worst_waits->pdata[i]);
 }

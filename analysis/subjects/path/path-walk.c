@@ -1,6 +1,6 @@
 #include "analysis/subjects/path/path-walk.h"
 
-#include "weft/clock.h"
+#include "weft/min-wait.h"
 
 /* A thread cannot sleep and wake again within this time, so a shorter hold needs no look-up. */
 #define SHORT_HOLD_NS ((int64_t)(5 * NS_PER_US))
@@ -163,6 +163,12 @@ static Level level_in(const Wait *wait, const ThreadLife *thread, const PathLink
 			.to_ns = MIN(to_ns, wait->slice->to_ns) };
 }
 
+static PathStep running_at(const PathLink *link, const Stack *stack)
+{
+	return (PathStep){ link, stack, .state = STATE_RUNNING, .kind = LOCK_KINDS,
+			   .flags = SLICE_NEXT_STACK };
+}
+
 static void flush_batch(Wait *wait)
 {
 	Walker *walker = wait->level->walker;
@@ -171,8 +177,7 @@ static void flush_batch(Wait *wait)
 	for (unsigned i = 0; i < batch->count; i++) {
 		const ThreadLife *thread = batch->holders[i].thread;
 		const Stack *stack = batch->holders[i].stack;
-		PathStep step = { link_to(wait, thread, stack), stack, .state = STATE_RUNNING,
-				  .kind = LOCK_KINDS, .flags = SLICE_NEXT_STACK };
+		PathStep step = running_at(link_to(wait, thread, stack), stack);
 
 		advance(walker, thread, step, walker->at_ns + batch->holders[i].ns);
 	}
@@ -219,7 +224,7 @@ static void follow_hold(Wait *wait, const Hold *hold)
 {
 	bool is_known = can_follow(wait->level, hold->thread);
 
-	if (is_known && hold->to_ns - hold->from_ns < SHORT_HOLD_NS) {
+	if (is_known && (hold->is_summed || hold->to_ns - hold->from_ns < SHORT_HOLD_NS)) {
 		add_to_batch(wait, hold);
 	} else {
 		flush_batch(wait);
@@ -313,6 +318,12 @@ static void follow_waker(const Wait *wait)
 
 	const PathLink *link = link_to(wait, waker, slice->waker_stack);
 
+	/* The two threads' summed waits do not line up. In so short a time, the waker mostly runs.
+	 */
+	if (slice->flags & SLICE_SUMMED && to_ns - slice->from_ns < (int64_t)BRIEF_HOLD_NS) {
+		advance(walker, waker, running_at(link, slice->waker_stack), to_ns);
+		return;
+	}
 	if (waker->began_ns > walker->at_ns)
 		follow_creators(wait, waker, link, to_ns);
 	for (; waker && walker->at_ns < to_ns; waker = waker->after_exec) {
@@ -399,6 +410,11 @@ static void on_slice(const Slice *slice, void *data)
 		walker->at_ns = MAX(walker->at_ns, slice->from_ns);
 		path_split_add(&order->own, slice->state, step.kind,
 			       (uint64_t)slice->to_ns - (uint64_t)walker->at_ns);
+	}
+	if (level->is_hold && slice_is_outside_holds(slice)) {
+		advance(walker, level->thread, running_at(level->link, level->last_stack),
+			slice->to_ns);
+		return;
 	}
 	if (slice->state == STATE_BLOCKED && order->on_wait)
 		order->on_wait(level->thread, slice, order->data);
