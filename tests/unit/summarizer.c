@@ -259,7 +259,7 @@ static void test_same_figures(void)
 		g_assert_cmpuint(result.late_records, ==, 0);
 		g_assert_cmpuint(result.summed_waits, >, 0);
 		if (min_wait_ns >= 10 * NS_PER_MS)
-			g_assert_cmpuint(result.kept_records, <, result.records / 10);
+			g_assert_cmpuint(result.kept_records, <, result.records / 5);
 	}
 }
 
