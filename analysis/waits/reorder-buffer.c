@@ -3,70 +3,118 @@
 /* A trace whose watermarks were not enabled, or were lost, must not be held whole. */
 #define STEPS_MAX (1 << 22)
 
+#define NO_STEP UINT32_MAX
+
 struct step {
 	uint64_t time;
+	uint64_t number; /* Steps that are otherwise equal stay in the order in which they came. */
 	StepKind kind;
 	int32_t tid;
+	uint32_t next; /* The next step of its run, or the next free one, or NO_STEP. */
 	struct record record;
-	uint64_t number; /* Steps that are otherwise equal stay in the order in which they came. */
 };
 
+/*
+ * One thread's records come in order, many at a time. So the steps are linked into runs that are
+ * already sorted, and only the first step of each run is in the heap.
+ */
 struct ReorderBuffer {
 	Contention *contention;
 	StepHandler *handler;
 	void *handler_data;
-	GArray *steps; /* A binary heap, since a watermark may release few of many. */
+	GArray *steps;
+	GArray *runs; /* A binary heap of indices, since a watermark may release few of many. */
+	uint32_t newest; /* The step that was added last, or NO_STEP once it is released. */
+	uint32_t first_free;
 	uint64_t added;
+	uint64_t released;
 	uint64_t watermark;
 	uint64_t late;
 };
 
 ReorderBuffer *reorder_buffer_new(Contention *contention)
 {
-	ReorderBuffer *buffer = g_new0(ReorderBuffer, 1);
+	ReorderBuffer *buffer = g_new(ReorderBuffer, 1);
 
-	buffer->contention = contention;
-	buffer->steps = g_array_new(false, false, sizeof(struct step));
+	*buffer = (ReorderBuffer){
+		.contention = contention,
+		.steps = g_array_new(false, false, sizeof(struct step)),
+		.runs = g_array_new(false, false, sizeof(uint32_t)),
+		.newest = NO_STEP,
+		.first_free = NO_STEP,
+	};
 	return buffer;
 }
 
 void reorder_buffer_free(ReorderBuffer *buffer)
 {
 	g_array_unref(buffer->steps);
+	g_array_unref(buffer->runs);
 	g_free(buffer);
 }
 
-static bool goes_before(const struct step *a, const struct step *b)
+static struct step *step_at(const ReorderBuffer *buffer, uint32_t index)
 {
+	return &g_array_index(buffer->steps, struct step, index);
+}
+
+static bool goes_before(const ReorderBuffer *buffer, uint32_t first, uint32_t second)
+{
+	const struct step *a = step_at(buffer, first);
+	const struct step *b = step_at(buffer, second);
+
 	if (a->time != b->time)
 		return a->time < b->time;
 	return a->kind != b->kind ? a->kind < b->kind : a->number < b->number;
 }
 
-static void push(GArray *heap, const struct step *step)
+static void add_run(ReorderBuffer *buffer, uint32_t first)
 {
-	unsigned at = heap->len;
-	struct step *steps = (struct step *)g_array_append_vals(heap, step, 1)->data;
+	unsigned at = buffer->runs->len;
+	uint32_t *runs = (uint32_t *)g_array_append_val(buffer->runs, first)->data;
 
-	for (; at && goes_before(step, &steps[(at - 1) / 2]); at = (at - 1) / 2)
-		steps[at] = steps[(at - 1) / 2];
-	steps[at] = *step;
+	for (; at && goes_before(buffer, first, runs[(at - 1) / 2]); at = (at - 1) / 2)
+		runs[at] = runs[(at - 1) / 2];
+	runs[at] = first;
 }
 
-static void remove_first(GArray *heap)
+/* Returns the index of an unused step. */
+static uint32_t take_step(ReorderBuffer *buffer)
 {
-	struct step *steps = (struct step *)heap->data;
-	unsigned count = heap->len - 1;
+	uint32_t index = buffer->first_free;
+
+	if (index == NO_STEP)
+		return g_array_set_size(buffer->steps, buffer->steps->len + 1)->len - 1;
+	buffer->first_free = step_at(buffer, index)->next;
+	return index;
+}
+
+static void remove_first(ReorderBuffer *buffer)
+{
+	uint32_t *runs = (uint32_t *)buffer->runs->data;
+	uint32_t moved = step_at(buffer, runs[0])->next;
 	unsigned at = 0;
 
-	for (unsigned child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && goes_before(&steps[child + 1], &steps[child]);
-		if (!goes_before(&steps[child], &steps[count]))
-			break;
-		steps[at] = steps[child];
+	step_at(buffer, runs[0])->next = buffer->first_free;
+	buffer->first_free = runs[0];
+	buffer->released++;
+	if (buffer->newest == runs[0])
+		buffer->newest = NO_STEP;
+	if (moved == NO_STEP) {
+		moved = runs[buffer->runs->len - 1];
+		g_array_set_size(buffer->runs, buffer->runs->len - 1);
 	}
-	steps[at] = steps[count];
-	g_array_set_size(heap, count);
+
+	unsigned count = buffer->runs->len;
+
+	for (unsigned child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && goes_before(buffer, runs[child + 1], runs[child]);
+		if (!goes_before(buffer, runs[child], moved))
+			break;
+		runs[at] = runs[child];
+	}
+	if (count)
+		runs[at] = moved;
 }
 
 void step_apply(Contention *contention, StepKind kind, int32_t tid, const struct record *record)
@@ -97,9 +145,16 @@ static void apply(const ReorderBuffer *buffer, const struct step *step)
 
 static void release_through(ReorderBuffer *buffer, uint64_t last)
 {
-	while (buffer->steps->len && g_array_index(buffer->steps, struct step, 0).time <= last) {
-		apply(buffer, &g_array_index(buffer->steps, struct step, 0));
-		remove_first(buffer->steps);
+	while (buffer->runs->len) {
+		const struct step *first = step_at(buffer, g_array_index(buffer->runs, uint32_t, 0));
+
+		if (first->time > last)
+			return;
+		/* The thread's next step may have been reused from anywhere in the array. */
+		if (first->next != NO_STEP)
+			__builtin_prefetch(step_at(buffer, first->next));
+		apply(buffer, first);
+		remove_first(buffer);
 	}
 }
 
@@ -114,15 +169,21 @@ void reorder_buffer_release(ReorderBuffer *buffer, uint64_t watermark)
 void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,
 			const struct record *record)
 {
-	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid, *record,
-			     buffer->added++ };
+	uint32_t index = take_step(buffer);
+	struct step *step = step_at(buffer, index);
 
+	*step = (struct step){ kind == STEP_STALL ? record->since : record->time, buffer->added++,
+			       kind, tid, NO_STEP, *record };
 	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING ||
 	    kind == STEP_SUM)
-		step.record.status = contention_gaps(buffer->contention);
-	buffer->late += step.time < buffer->watermark;
-	push(buffer->steps, &step);
-	if (buffer->steps->len >= STEPS_MAX)
+		step->record.status = contention_gaps(buffer->contention);
+	buffer->late += step->time < buffer->watermark;
+	if (buffer->newest != NO_STEP && goes_before(buffer, buffer->newest, index))
+		step_at(buffer, buffer->newest)->next = index;
+	else
+		add_run(buffer, index);
+	buffer->newest = index;
+	if (buffer->added - buffer->released >= STEPS_MAX)
 		release_through(buffer, UINT64_MAX);
 }
 
