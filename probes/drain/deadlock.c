@@ -69,6 +69,9 @@ static bool blocks_wait(const struct drain *drain, int index, const struct recor
 	if (wait->lock.flags & LOCK_READER && other->wait.lock.address == wait->lock.address &&
 	    !(other->wait.lock.flags & LOCK_READER))
 		return true;
+	/* The list has only the newest holds, but the lock may have named its holder. */
+	if (count > ARENA_HOLDS && other->tid == wait->holder)
+		return true;
 	for (uint32_t age = 1; age <= MIN(count, ARENA_HOLDS); age++) {
 		if (other->holds[(count - age) % ARENA_HOLDS].lock == wait->lock.address)
 			return true;
@@ -87,8 +90,7 @@ static bool waits_for_itself(const struct drain *drain, int index)
 /* Whether the holder was left behind by a fork, or has exited and has no slot. */
 static bool holder_is_gone(struct drain *drain, int index, uint64_t *steps)
 {
-	const struct arena_thread *slots = drain->arena->threads;
-	struct record wait = read_wait(&slots[index]);
+	struct record wait = read_wait(drain_slot_at(drain, index));
 
 	if (!(wait.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED)))
 		return false;
@@ -101,8 +103,7 @@ static bool holder_is_gone(struct drain *drain, int index, uint64_t *steps)
 
 static bool waits_for_stuck_thread(struct drain *drain, int index, uint64_t *steps)
 {
-	const struct arena_thread *slots = drain->arena->threads;
-	struct record wait = read_wait(&slots[index]);
+	struct record wait = read_wait(drain_slot_at(drain, index));
 
 	for_each_stuck(other, drain) {
 		if (++*steps > STEPS_MAX || blocks_wait(drain, other, &wait))
@@ -124,10 +125,8 @@ static uint64_t wait_signature(struct drain *drain)
 
 static bool is_awaited(struct drain *drain, int index, uint64_t *steps)
 {
-	const struct arena_thread *slots = drain->arena->threads;
-
 	for_each_stuck(other, drain) {
-		struct record wait = read_wait(&slots[other]);
+		struct record wait = read_wait(drain_slot_at(drain, other));
 
 		if (++*steps > STEPS_MAX || blocks_wait(drain, index, &wait))
 			return true;
