@@ -22,6 +22,16 @@ struct append_table {
 	uint32_t (*add)(const void *key);
 };
 
+static inline uint64_t append_table_hash_frames(const uintptr_t *frames, size_t depth)
+{
+	uint64_t hash = depth;
+
+	/* The multiplications do not depend on each other, so the CPU can overlap them. */
+	for (size_t i = 0; i < depth; i++)
+		hash = (hash << 7 | hash >> 57) + frames[i] * HASH_MULTIPLIER;
+	return hash;
+}
+
 /* Returns the entry's number, or 0 if there is no room. */
 static inline __attribute__((always_inline)) uint32_t
 append_table_find(struct append_table table, uint64_t hash, const void *key)

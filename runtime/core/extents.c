@@ -9,13 +9,17 @@
 /* By number. A forked child inherits these, as it does the mappings. */
 static char *extents[EXTENTS_MAX];
 
-static bool is_allowed(uint32_t number)
+static bool leaves_address_space(size_t size)
 {
 	struct rlimit limit;
 
+	return getrlimit(RLIMIT_AS, &limit) == 0 && size <= limit.rlim_cur / ADDRESS_SPACE_PARTS;
+}
+
+static bool is_allowed(uint32_t number)
+{
 	return number < (weft_runtime.shares_arena ? weft_runtime.shared_extents : EXTENTS_MAX) &&
-	       getrlimit(RLIMIT_AS, &limit) == 0 &&
-	       (number + 1) * EXTENT_SIZE <= limit.rlim_cur / ADDRESS_SPACE_PARTS;
+	       leaves_address_space((number + 1) * EXTENT_SIZE);
 }
 
 static char *map_private(void)
@@ -107,6 +111,30 @@ uint32_t extents_append(enum growing_table table, uint32_t *used, uint32_t limit
 		if (uatomic_cmpxchg(used, index, index + 1) == index)
 			return index + 1;
 	}
+}
+
+void *extents_map_inherited(void **memory, size_t size)
+{
+	if (CMM_LOAD_SHARED(*memory) || !process_begin_system_calls())
+		return CMM_LOAD_SHARED(*memory);
+
+	int saved_errno = errno;
+	uintptr_t guard = guard_mute();
+	void *mapping = leaves_address_space(size) ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+							  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+						   : MAP_FAILED;
+
+	if (mapping != MAP_FAILED) {
+		/* This marks it as weft's own; see mappings_mark_own(). */
+		madvise(mapping, size, MADV_RANDOM);
+		madvise(mapping, size, MADV_NOHUGEPAGE);
+		if (uatomic_cmpxchg(memory, NULL, mapping))
+			munmap(mapping, size);
+	}
+	guard_unmute(guard);
+	errno = saved_errno;
+	process_end_system_calls();
+	return CMM_LOAD_SHARED(*memory);
 }
 
 void extents_unshare(void)

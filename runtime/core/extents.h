@@ -33,6 +33,12 @@ void *extents_reach(enum growing_table table, size_t index, size_t entry_size);
 uint32_t extents_append(enum growing_table table, uint32_t *used, uint32_t limit, uint32_t first,
 			size_t entry_size);
 
+/*
+ * Sets *@memory, unless it is set already, to @size bytes of zeroes that a forked child inherits.
+ * This is for a table outside the arena. It has the same limits, and returns *@memory.
+ */
+void *extents_map_inherited(void **memory, size_t size);
+
 /* Puts private zeroes in the place of the shared extents, after a fork or for a detach. */
 void extents_unshare(void);
 

@@ -49,16 +49,6 @@ uint32_t stack_table_claim_words(size_t count)
 	}
 }
 
-static uint64_t hash_frames(const uintptr_t *frames, size_t depth)
-{
-	uint64_t hash = depth;
-
-	/* The multiplications do not depend on each other, so the CPU can overlap them. */
-	for (size_t i = 0; i < depth; i++)
-		hash = (hash << 7 | hash >> 57) + frames[i] * HASH_MULTIPLIER;
-	return hash;
-}
-
 static uint16_t *modules_of(struct arena_stack *stack, size_t depth)
 {
 	return (uint16_t *)&stack->frames[depth];
@@ -126,14 +116,13 @@ static __attribute__((noinline)) uint32_t add(const void *pointer)
 	return id;
 }
 
-/* Returns 0 if the table is full. */
-static uint32_t find_or_add(const uintptr_t *frames, size_t depth, bool is_truncated)
+uint32_t stack_table_find_or_add(const uintptr_t *frames, size_t depth, bool is_truncated)
 {
 	struct key key = { frames, depth < STACK_DEPTH_MAX ? depth : STACK_DEPTH_MAX,
 			   is_truncated || depth > STACK_DEPTH_MAX };
 	uint32_t id = append_table_find(
 		(struct append_table){ weft_process.stack_roots, children, matches, add },
-		hash_frames(frames, key.depth), &key);
+		append_table_hash_frames(frames, key.depth), &key);
 
 	if (!id)
 		process_count_loss(LOSS_STACK_TABLE);
@@ -147,14 +136,7 @@ uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
 
 uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_truncated)
 {
-	return find_or_add(frames, depth, is_truncated) ?: STACK_ID_LOST;
-}
-
-uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
-{
-	return unwind_intern_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames), find_or_add,
-				   weft_process.image)
-		       ?: STACK_ID_LOST;
+	return stack_table_find_or_add(frames, depth, is_truncated) ?: STACK_ID_LOST;
 }
 
 uint32_t stack_table_site(uint64_t site)

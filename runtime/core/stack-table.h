@@ -8,6 +8,7 @@
 #pragma once
 
 #include "runtime/core/extents.h"
+#include "unwind/unwind.h"
 
 void stack_table_begin_image(void);
 
@@ -17,8 +18,16 @@ uint32_t stack_table_intern(const uintptr_t *frames, size_t depth);
 /* Does the same, but also marks the stack as truncated if @is_truncated. */
 uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_truncated);
 
+/* Does the same again, but returns 0 in place of STACK_ID_LOST. */
+uint32_t stack_table_find_or_add(const uintptr_t *frames, size_t depth, bool is_truncated);
+
 /* Unwinds from the frame that the return address @caller lies in, and returns the stack's id. */
-uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller);
+static inline uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
+{
+	return unwind_intern_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames),
+				   stack_table_find_or_add, weft_process.image)
+		       ?: STACK_ID_LOST;
+}
 
 /* Returns the stack id for a return address or a SITE_IS_STACK value, or STACK_ID_NONE for 0. */
 uint32_t stack_table_site(uint64_t site);

@@ -9,22 +9,21 @@
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
-#include "runtime/locks/lock-site.h"
+#include "runtime/locks/init-sites.h"
 #include "runtime/locks/lock-stamp.h"
 #include "runtime/locks/waiters.h"
-#include "unwind/unwind.h"
 
 #define SETS 8192
 #define WAYS 4
 
+/*
+ * The table is set-associative. A lock whose set is full goes to the next level, which has four
+ * times as many sets and is mapped when it is first needed.
+ */
+#define LEVELS 4
+
 /* Sets start at different generations, because realloc() can move a stamp to another set. */
 #define GENERATIONS_PER_SET (1 << 14)
-
-/* This is enough to get past two or three wrappers, to the lock's owner and its callers. */
-#define INIT_FRAMES 6
-
-/* Without optimization, std::make_shared or a container puts about ten more frames in between. */
-#define DEEP_INIT_FRAMES 20
 
 #define MAPPING_UNKNOWN 0
 #define MAPPING_PRIVATE 1
@@ -33,68 +32,100 @@ struct entry {
 	uintptr_t address;
 	uint32_t generation;
 	uint32_t mapping_id; /* From identify_mapping(), or MAPPING_UNKNOWN. */
-	uint8_t init_depth;  /* 0 if there is no init site. Such entries are evicted first. */
+	uint32_t init_site;  /* From init_sites_capture(), or 0. */
 	bool stamped; /* The generation has been written into a lock, so no other may have it. */
 };
 
-static struct entry table[SETS][WAYS];
-
-/* These are addresses, because stack ids would mean nothing in a forked child's arena. */
-static uintptr_t init_sites[SETS * WAYS][INIT_FRAMES];
-
-/* The deeper stacks are kept apart, so that a program that has none never touches this memory. */
-static uintptr_t deep_init_sites[SETS * WAYS][DEEP_INIT_FRAMES];
+static struct entry first_level[SETS * WAYS];
+static void *later_levels[LEVELS - 1];
 
 bool weft_lock_stamp_allowed[LOCK_KINDS];
 
-static size_t set_number(uintptr_t address)
+static size_t sets_in(unsigned level)
 {
-	return (address * HASH_MULTIPLIER >> 32) % SETS;
+	return (size_t)SETS << 2 * level;
 }
 
-static uintptr_t *init_frames(const struct entry *entry, size_t depth)
+/* Returns NULL if the table has not grown to that level. */
+static struct entry *level_at(unsigned level)
 {
-	size_t index = ((uintptr_t)entry - (uintptr_t)table) / sizeof *entry;
-
-	return depth > INIT_FRAMES ? deep_init_sites[index] : init_sites[index];
+	if (level == 0)
+		return first_level;
+	return level < LEVELS ? CMM_LOAD_SHARED(later_levels[level - 1]) : NULL;
 }
+
+static size_t set_number(uintptr_t address, unsigned level)
+{
+	return (address * HASH_MULTIPLIER >> 32) & (sets_in(level) - 1);
+}
+
+/* Visits every entry that @address could have. */
+#define for_each_candidate(way, address)                                                      \
+	for (unsigned level = 0; level_at(level); level++)                                    \
+		for (struct entry *way = &level_at(level)[set_number(address, level) * WAYS], \
+				  *end = way + WAYS;                                          \
+		     way < end; way++)
 
 static struct entry *find(uintptr_t address)
 {
-	struct entry *set = table[set_number(address)];
-
-	for (size_t way = 0; way < WAYS; way++) {
-		if (CMM_LOAD_SHARED(set[way].address) == address)
-			return &set[way];
+	for_each_candidate(entry, address) {
+		if (CMM_LOAD_SHARED(entry->address) == address)
+			return entry;
 	}
 	return NULL;
 }
 
-/* The new generation exceeds all others in the set, so an address never gets one twice. */
+/* The new generation exceeds all others in the sets, so an address never gets one twice. */
 static void begin_generation(struct entry *entry, uintptr_t address)
 {
-	size_t number = set_number(address);
-	uint32_t latest = number * GENERATIONS_PER_SET;
+	uint32_t latest = set_number(address, 0) * GENERATIONS_PER_SET;
 
-	for (size_t way = 0; way < WAYS; way++)
-		latest = MAX(latest, CMM_LOAD_SHARED(table[number][way].generation));
-	entry->init_depth = 0;
+	for_each_candidate(other, address)
+		latest = MAX(latest, CMM_LOAD_SHARED(other->generation));
+	entry->init_site = 0;
 	entry->mapping_id = MAPPING_UNKNOWN;
 	entry->generation = latest + 1;
 	CMM_STORE_SHARED(entry->stamped, false);
 }
 
+/* Returns an empty entry of @set, or else one that knows nothing but a generation, or NULL. */
+static struct entry *find_spare(struct entry *set)
+{
+	struct entry *spare = NULL;
+
+	for (struct entry *entry = set; entry < set + WAYS; entry++) {
+		if (!entry->address)
+			return entry;
+		if (!entry->init_site && !entry->mapping_id)
+			spare = entry;
+	}
+	return spare;
+}
+
+/* A lock loses what is known about it only if the table cannot grow. */
+static struct entry *choose_entry(uintptr_t address)
+{
+	struct entry *spare = NULL;
+	struct entry *set = NULL;
+
+	for (unsigned level = 0; level < LEVELS && !spare; level++) {
+		struct entry *entries =
+			level_at(level)
+				?: extents_map_inherited(&later_levels[level - 1],
+							 sets_in(level) * WAYS * sizeof *entries);
+
+		if (!entries)
+			break;
+		set = &entries[set_number(address, level) * WAYS];
+		spare = find_spare(set);
+	}
+	return spare ?: &set[address / 64 % WAYS];
+}
+
 /* Returns NULL if another thread takes the entry first. */
 static struct entry *add(uintptr_t address)
 {
-	struct entry *set = table[set_number(address)];
-	struct entry *entry = &set[address / 64 % WAYS];
-
-	for (size_t way = 0; way < WAYS && entry->address; way++) {
-		if (!set[way].address || (!set[way].init_depth && !set[way].mapping_id))
-			entry = &set[way];
-	}
-
+	struct entry *entry = choose_entry(address);
 	uintptr_t evicted = CMM_LOAD_SHARED(entry->address);
 
 	if (uatomic_cmpxchg(&entry->address, evicted, address) != evicted)
@@ -108,19 +139,6 @@ static struct entry *find_or_add(uintptr_t address)
 	return find(address) ?: add(address);
 }
 
-/* Unwinds deeper if the usual number of frames ends in code that may be unoptimized. */
-static void record_init_site(struct entry *entry, uintptr_t caller)
-{
-	uintptr_t *frames = init_frames(entry, INIT_FRAMES);
-	size_t depth = unwind_stack(caller, frames, INIT_FRAMES);
-
-	/* If the stack turns out to be no deeper, init_frames() returns the frames found above. */
-	if (depth == INIT_FRAMES && lock_site_has_frame_pointer(frames[depth - 1] + 1))
-		depth = unwind_stack(caller, init_frames(entry, DEEP_INIT_FRAMES),
-				     DEEP_INIT_FRAMES);
-	entry->init_depth = depth;
-}
-
 void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 {
 	uintptr_t address = (uintptr_t)lock;
@@ -130,7 +148,8 @@ void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 	if (!entry)
 		return;
 	begin_generation(entry, address);
-	record_init_site(entry, caller);
+	/* Pairs with the barrier in lock_table_init_site(). */
+	__atomic_store_n(&entry->init_site, init_sites_capture(caller), __ATOMIC_RELEASE);
 	if (stamp) {
 		*stamp = entry->generation;
 		entry->stamped = true;
@@ -153,13 +172,15 @@ void weft_lock_destroyed(const void *lock)
 /* The generations stay, because locks still have them as their stamps. */
 void lock_table_forget(void)
 {
-	for (size_t i = 0; i < (size_t)SETS * WAYS; i++) {
-		struct entry *entry = &table[i / WAYS][i % WAYS];
+	for (unsigned level = 0; level_at(level); level++) {
+		for (size_t i = 0; i < sets_in(level) * WAYS; i++) {
+			struct entry *entry = &level_at(level)[i];
 
-		if (!entry->address)
-			continue;
-		entry->init_depth = 0;
-		entry->mapping_id = MAPPING_UNKNOWN;
+			if (!entry->address)
+				continue;
+			entry->init_site = 0;
+			entry->mapping_id = MAPPING_UNKNOWN;
+		}
 	}
 }
 
@@ -310,11 +331,15 @@ void lock_table_find_generation(struct arena_thread *slot, struct lock_identity 
 uint32_t lock_table_init_site(const struct lock_identity *lock)
 {
 	const struct entry *entry = find(lock->address);
-	size_t depth = entry ? CMM_LOAD_SHARED(entry->init_depth) : 0;
+	uint32_t site = entry ? __atomic_load_n(&entry->init_site, __ATOMIC_ACQUIRE) : 0;
+	size_t depth;
 
-	if (!depth || (entry->generation != lock->generation && !(lock->flags & LOCK_SHARED)))
+	if (!site || (entry->generation != lock->generation && !(lock->flags & LOCK_SHARED)))
 		return STACK_ID_NONE;
-	return stack_table_intern(init_frames(entry, depth), depth);
+
+	const uintptr_t *frames = init_sites_frames(site, &depth);
+
+	return stack_table_intern(frames, depth);
 }
 
 void lock_table_describe(struct lock_identity *lock)

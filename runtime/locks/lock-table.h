@@ -3,8 +3,8 @@
  * it), its generation, and how other processes identify it. The locks that follow one another at an
  * address have different generations. lock-stamp.h explains how a new lock is noticed.
  *
- * The table is a cache. A lock that has been evicted is named by the place where it is first
- * contended. A forked child inherits the table, just as it inherits the locks.
+ * The table grows to millions of locks. Beyond that it evicts some, which are then named by the
+ * place where they are first contended. A forked child inherits the table, as it does the locks.
  */
 #pragma once
 

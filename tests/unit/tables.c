@@ -4,10 +4,12 @@
 
 #include "probes/drain/arena-reader.h"
 #include "runtime/core/stack-table.h"
+#include "runtime/locks/lock-table.h"
 #include "runtime/start/init.h"
 #include "tests/unit/seeded.h"
 
 #define WRITERS 3
+#define LOCKS 200000
 /* These take about 27 MiB, which is the arena's own words and three extents. */
 #define STACKS 40000
 
@@ -218,6 +220,48 @@ static void test_reader_survives_corruption(void)
 	g_assert_cmpuint(found, >, 0);
 }
 
+/* Each call of this is an init site. The barrier keeps the call from being a tail call. */
+static __attribute__((noinline)) void init_lock(uintptr_t address)
+{
+	weft_lock_born((void *)address, LOCK_SPINLOCK, (uintptr_t)__builtin_return_address(0));
+	cmm_barrier();
+}
+
+static uint32_t init_site_of(uintptr_t address)
+{
+	return lock_table_init_site(&(struct lock_identity){
+		address, .generation = weft_lock_life(address, LOCK_SPINLOCK) });
+}
+
+/* Half of the locks are destroyed and made again. The addresses are never touched. */
+static void test_locks_keep_their_init_sites(void)
+{
+	static uint32_t generations[LOCKS];
+	g_autoptr(GRand) random = seeded_new();
+	uintptr_t step = 8 * (1 + (uintptr_t)seeded_below(random, 64));
+
+	begin_private_image();
+#pragma GCC unroll 1
+	for (uintptr_t i = 1; i < LOCKS; i++) {
+		init_lock(i * step);
+		generations[i] = weft_lock_life(i * step, LOCK_SPINLOCK);
+	}
+	for (uintptr_t i = 2; i < LOCKS; i += 2)
+		weft_lock_destroyed((void *)(i * step));
+#pragma GCC unroll 1
+	for (uintptr_t i = LOCKS - 2; i; i -= 2)
+		init_lock(i * step);
+
+	uint32_t sites[] = { init_site_of(2 * step), init_site_of(step) };
+
+	g_assert_true(sites[0] > STACK_ID_LOST && sites[1] > STACK_ID_LOST && sites[0] != sites[1]);
+	for (uintptr_t i = 1; i < LOCKS; i++) {
+		g_assert_cmpuint(init_site_of(i * step), ==, sites[i % 2]);
+		g_assert_cmpint(weft_lock_life(i * step, LOCK_SPINLOCK) == generations[i], ==,
+				i % 2);
+	}
+}
+
 /* Each test gets a process of its own, since extents are never unmapped. */
 static void run_in_child(const void *test)
 {
@@ -242,6 +286,7 @@ int main(int argc, char **argv)
 	g_assert_true(runtime_init(argc, argv, CLOCK_SOURCE_MONOTONIC));
 	add_test("/stacks/private", test_private_stacks);
 	add_test("/stacks/shared", test_shared_stacks);
+	add_test("/locks/keep-their-init-sites", test_locks_keep_their_init_sites);
 	add_test("/extents/next-arena-reuses-addresses", test_next_arena_reuses_addresses);
 	add_test("/extents/file-size-bounds-growth", test_file_size_bounds_growth);
 	add_test("/extents/address-space-bounds-growth", test_address_space_bounds_growth);
