@@ -1,7 +1,12 @@
 /*
  * Each entry has a sequence number, which is odd while the entry is being written. Nobody waits for
  * a writer: a reader walks the stack instead, and a second writer gives up. A writer that never
- * finishes, because of a fork or a longjmp, only spoils the set of that one entry.
+ * finishes, because of a fork or a longjmp, only makes that one entry unusable.
+ *
+ * Entries are used in turn, and are found through sets of their numbers. A set only gives hints,
+ * since each entry is checked in full. A stack's set follows from its position and its first frame.
+ * If more stacks share those than a set holds, it is marked as crowded, and they go to the sets
+ * that their next few frames select.
  */
 #include "unwind/stack-cache.h"
 
@@ -11,10 +16,17 @@
 #include "weft/hash.h"
 
 enum {
-	SET_BITS = 9,
+	ENTRIES = 4096,
+	SET_BITS = 13,
+	CROWDED = UINT16_MAX, /* In the first way of a set. */
+	KEY_FRAMES = 3,
+	MAX_KEY_STEPS = 16,
+	PREFETCHED_LINES = 3,
+	LINE_SIZE = 64,
 	/* Two calls in one function often reach a third at the same position on the stack. */
 	WAYS = 2,
-	MAX_CHECKS = 120,
+	/* An entry then has an odd number of cache lines, and entries spread over a CPU's cache. */
+	MAX_CHECKS = 128,
 	/* A look-up takes this many checks at a time. The last is repeated to fill its group. */
 	GROUP = 4,
 	/* Filling an entry costs more than a walk, and many stacks never repeat. */
@@ -33,9 +45,12 @@ struct entry {
 	uint32_t check_count;
 	/* Each has a word that the walk read, and above that its distance from @record in words. */
 	uint64_t checks[MAX_CHECKS];
-} __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
+} __attribute__((aligned(LINE_SIZE)));
 
-static struct entry entries[1 << SET_BITS][WAYS];
+static struct entry entries[ENTRIES];
+static unsigned latest_entry;
+static uint16_t sets_by_position[1 << SET_BITS][WAYS];
+static uint16_t sets_by_frames[1 << SET_BITS][WAYS];
 
 /* Threads use different counters, so that they share no cache line. A lost update is harmless. */
 static struct {
@@ -48,9 +63,41 @@ static size_t hash(uint64_t key, unsigned bits)
 }
 
 /* The position on the stack distinguishes threads, and most of the paths that lead to one call. */
-static struct entry *set_for(uintptr_t record, uintptr_t return_address)
+static uint64_t position_key(uintptr_t record, uintptr_t return_address)
 {
-	return entries[hash(record ^ return_address << 12, SET_BITS)];
+	return record ^ return_address << 12;
+}
+
+/* Walks a few frames beyond @return_address, as far as that is quick. */
+static uint16_t *set_by_frames(struct origin origin, uintptr_t return_address)
+{
+	struct cursor cursor = cursor_from_origin(origin);
+	uintptr_t ceiling =
+		stack_bounds_is_foreign(cursor.sp) ? 0 : stack_bounds_ceiling(cursor.sp);
+	uint64_t key = position_key(origin.record, return_address);
+	unsigned steps = MAX_KEY_STEPS;
+	uint32_t rule;
+
+	for (; steps && rule_cache_peek(cursor.pc, &rule); steps--) {
+		if (cursor.pc == return_address && steps > KEY_FRAMES)
+			steps = KEY_FRAMES;
+		if (!cursor_step(&cursor, rule, ceiling))
+			break;
+		key = (key << 21 | key >> 43) + cursor.pc;
+	}
+	return sets_by_frames[hash(key ^ key >> 32, SET_BITS)];
+}
+
+static struct entry *entry_in(const uint16_t *set, size_t way)
+{
+	return &entries[CMM_LOAD_SHARED(set[way]) % ENTRIES];
+}
+
+static ALWAYS_INLINE bool is_for(const struct entry *entry, uintptr_t record,
+				 uintptr_t return_address, uint32_t cache_key)
+{
+	return entry->record == record && entry->return_address == return_address &&
+	       entry->cache_key == cache_key && entry->generation == rule_cache_generation();
 }
 
 /* Returns whether nobody has written the entry so far. Pairs with the barriers in add_entry(). */
@@ -73,9 +120,7 @@ static ALWAYS_INLINE uint32_t find_in(const struct entry *entry, uintptr_t recor
 {
 	unsigned long sequence = __atomic_load_n(&entry->sequence, __ATOMIC_ACQUIRE);
 
-	if (sequence % 2 || entry->record != record || entry->return_address != return_address ||
-	    entry->cache_key != cache_key || !rule_cache_is_usable() ||
-	    entry->generation != rule_cache_generation())
+	if (sequence % 2 || !is_for(entry, record, return_address, cache_key))
 		return 0;
 
 	uint32_t id = entry->id;
@@ -93,12 +138,34 @@ static ALWAYS_INLINE uint32_t find_in(const struct entry *entry, uintptr_t recor
 	return id;
 }
 
-uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t cache_key)
+static ALWAYS_INLINE uint32_t find_in_set(const uint16_t *set, uintptr_t record,
+					  uintptr_t return_address, uint32_t cache_key)
 {
-	const struct entry *set = set_for(record, return_address);
+	return find_in(entry_in(set, 0), record, return_address, cache_key)
+		       ?: find_in(entry_in(set, 1), record, return_address, cache_key);
+}
 
-	return find_in(&set[0], record, return_address, cache_key)
-		       ?: find_in(&set[1], record, return_address, cache_key);
+static __attribute__((noinline)) uint32_t
+find_by_frames(struct origin origin, uintptr_t return_address, uint32_t cache_key)
+{
+	const uint16_t *set = set_by_frames(origin, return_address);
+
+	/* Where there are many stacks, an entry is seldom in the CPU's nearest cache. */
+	for (size_t line = 1; line <= PREFETCHED_LINES; line++)
+		__builtin_prefetch((const char *)entry_in(set, 0) + line * LINE_SIZE);
+	return find_in_set(set, origin.record, return_address, cache_key);
+}
+
+uint32_t stack_cache_find(struct origin origin, uintptr_t return_address, uint32_t cache_key)
+{
+	const uint16_t *set =
+		sets_by_position[hash(position_key(origin.record, return_address), SET_BITS)];
+
+	if (!rule_cache_is_usable())
+		return 0;
+	if (CMM_LOAD_SHARED(set[0]) == CROWDED)
+		return find_by_frames(origin, return_address, cache_key);
+	return find_in_set(set, origin.record, return_address, cache_key);
 }
 
 static bool add_check(struct entry *entry, uintptr_t address)
@@ -153,26 +220,50 @@ static bool fill(struct entry *entry, struct origin origin, size_t walked_depth)
 	}
 }
 
+/* Puts an entry's number first in its set, and drops the older of the two that were there. */
+static void add_to_set(struct origin origin, uintptr_t return_address, uint32_t cache_key,
+		       uint16_t number)
+{
+	uint16_t *set =
+		sets_by_position[hash(position_key(origin.record, return_address), SET_BITS)];
+
+	if (CMM_LOAD_SHARED(set[0]) == CROWDED ||
+	    (CMM_LOAD_SHARED(set[0]) != CMM_LOAD_SHARED(set[1]) &&
+	     is_for(entry_in(set, 0), origin.record, return_address, cache_key) &&
+	     is_for(entry_in(set, 1), origin.record, return_address, cache_key))) {
+		CMM_STORE_SHARED(set[0], CROWDED);
+		set = set_by_frames(origin, return_address);
+	}
+	CMM_STORE_SHARED(set[1], CMM_LOAD_SHARED(set[0]));
+	CMM_STORE_SHARED(set[0], number);
+}
+
 static __attribute__((noinline)) void add_entry(struct origin origin, uintptr_t return_address,
 						uint32_t cache_key, size_t depth, uint32_t id)
 {
-	struct entry *set = set_for(origin.record, return_address);
-	/* The ways are replaced in turn. */
-	struct entry *entry = &set[uatomic_read(&set[0].sequence) > uatomic_read(&set[1].sequence)];
+	uint16_t number = (uatomic_read(&latest_entry) + 1) % ENTRIES;
+	struct entry *entry = &entries[number];
 	unsigned long sequence = uatomic_read(&entry->sequence);
 
 	/* The cmpxchg is a full barrier. */
 	if (sequence % 2 || !rule_cache_is_usable() ||
-	    uatomic_cmpxchg(&entry->sequence, sequence, sequence + 1) != sequence)
+	    uatomic_cmpxchg(&entry->sequence, sequence, sequence + 1) != sequence) {
+		uatomic_set(&latest_entry, number);
 		return;
+	}
 	entry->generation = rule_cache_generation();
 	entry->record = origin.record;
 	entry->return_address = return_address;
 	entry->cache_key = cache_key;
 	entry->id = id;
 	entry->check_count = 0;
-	if (!fill(entry, origin, depth))
+	/* If this fails, the next stack gets the same entry. */
+	if (fill(entry, origin, depth)) {
+		uatomic_set(&latest_entry, number);
+		add_to_set(origin, return_address, cache_key, number);
+	} else {
 		entry->record = 0;
+	}
 	__atomic_store_n(&entry->sequence, sequence + 2, __ATOMIC_RELEASE);
 }
 

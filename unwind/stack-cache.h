@@ -9,7 +9,7 @@
  * The words are checked in the order of the walk, so a look-up reads nothing that a walk would not.
  * Only stacks that consist of plain frames are cached.
  *
- * @record is the frame record of the function that starts the walk. The other parameters are those
+ * @origin is that of the function that starts the walk. The other parameters are those
  * of unwind_intern_stack().
  */
 #pragma once
@@ -17,7 +17,7 @@
 #include "unwind/cursor.h"
 
 /* Returns 0 if no entry matches. */
-uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t cache_key);
+uint32_t stack_cache_find(struct origin origin, uintptr_t return_address, uint32_t cache_key);
 
 /* Call this after a miss, once a walk has found @depth frames. It caches a small share of them. */
 void stack_cache_note_miss(struct origin origin, uintptr_t return_address, uint32_t cache_key,

@@ -338,7 +338,7 @@ __attribute__((noinline)) uint32_t unwind_intern_stack(uintptr_t return_address,
 
 	return_address = patched_return_address(return_address);
 
-	uint32_t id = stack_cache_find(origin.record, return_address, cache_key);
+	uint32_t id = stack_cache_find(origin, return_address, cache_key);
 
 	if (id)
 		return id;

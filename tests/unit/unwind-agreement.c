@@ -172,6 +172,54 @@ static void test_replay(void)
 	g_assert_cmpuint(counts[4], <, 100);
 }
 
+static uint32_t walks;
+
+static uint32_t hash_stack(const uintptr_t *frames, size_t depth, bool is_cut)
+{
+	uint64_t hash = is_cut;
+
+	walks++;
+	for (size_t i = 0; i < depth; i++)
+		hash = (hash + frames[i]) * 0x9e3779b97f4a7c15 + (hash >> 32);
+	return hash >> 32 | 1;
+}
+
+static NOINLINE void compare_with_walk(void)
+{
+	uintptr_t frames[CHAIN_MAX_FRAMES];
+	uint32_t id = unwind_intern_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES, hash_stack,
+					  CHAIN_MAX_FRAMES + 10);
+	size_t depth = unwind_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES);
+
+	g_assert_cmpuint(id, ==, hash_stack(frames, depth, false));
+	walks--;
+}
+
+/* Each path is a different stack, and all of them end at the same position. */
+static NOINLINE void follow_path(uint32_t path, int depth)
+{
+	if (depth == 0) {
+		compare_with_walk();
+		__asm__ volatile("# end");
+	} else if (path % 2) {
+		follow_path(path / 2, depth - 1);
+		__asm__ volatile("nop");
+	} else {
+		follow_path(path / 2, depth - 1);
+		__asm__ volatile("nop; nop");
+	}
+}
+
+/* There are enough misses for every entry of the cache to be used again. */
+static void test_many_stacks_at_one_position(void)
+{
+	const uint32_t rounds = chain_rounds(400000);
+
+	for (volatile uint32_t i = 0; i < rounds; i++)
+		follow_path(g_test_rand_int() & (i % 4 ? 0x3fff : 0x3800), 14);
+	g_assert_cmpuint(walks, <, rounds);
+}
+
 static void on_timer(int number)
 {
 	(void)number;
@@ -428,6 +476,7 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/unwind/random/timer", compare_from_timer, test_on_threads);
 	g_test_add_data_func("/unwind/random/reloading", compare_while_reloading, test_on_threads);
 	g_test_add_func("/unwind/replay", test_replay);
+	g_test_add_func("/unwind/many-stacks-at-one-position", test_many_stacks_at_one_position);
 	g_test_add_func("/unwind/unload/after", test_after_unload);
 	g_test_add_func("/unwind/unload/during", test_during_unload);
 	g_test_add_func("/unwind/unload/cut-short-by-fork", test_unload_cut_short_by_fork);
