@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from commands import Failure, background, comes_true, output, workload
+from commands import Failure, background, comes_true, output, seconds, workload
 from compare import Comparison, Figures, Row, Variant, figure, ratio
+from memory import CXX_SOURCE
 from overheads import scaling
 from tracers import BARE, Json, Tracer, dropin, in_turns, record_with, tracing
 
@@ -112,11 +113,12 @@ def serve_redis(tracer: Tracer) -> Figures:
     return figures | totals(tracer, run.report)
 
 
+def added(ours: float, theirs: float, bare: float) -> float:
+    return (ours - bare) / (theirs - bare)
+
+
 def redis() -> Comparison:
     """redis-server, on jemalloc, under redis-benchmark's set and lpush"""
-    def added(ours_ms: float, theirs_ms: float, bare_ms: float) -> float:
-        return (ours_ms - bare_ms) / (theirs_ms - bare_ms)
-
     tracers = {"bare": BARE, "heaptrack": HEAPTRACK, "--heap=exact": EXACT}
     return Comparison(
         {name: partial(serve_redis, tracer) for name, tracer in tracers.items()},
@@ -137,9 +139,46 @@ def heap_sqlite() -> Comparison:
                       agreement())
 
 
+def read_many_stacks(trace: str) -> Figures:
+    """The JSON report would list every stack, and so is not what a user asks for here."""
+    took_s = seconds("time", "--format=%M", "--output=peak", "weft", "report", "-i", trace)
+    output("weft", "export", "--format=folded", "--metric=alloc-count", "-o", "folded", "-i", trace)
+    with open("folded", errors="replace") as lines:
+        counts = [(int(line.split()[-1]), "[no stack]" in line) for line in lines]
+    return {"s to report": took_s, "MiB to report": int(Path("peak").read_text()) / 1024,
+            "stacks": len(counts), "with no stack": sum(count for count, lost in counts if lost)}
+
+
+def heap_compiler() -> Comparison:
+    """g++ -O2 on a file that includes <regex>"""
+    Path("regex.cpp").write_text(CXX_SOURCE)
+    output("g++", "-O2", "-E", "regex.cpp", "-o", "regex.ii")
+    # heaptrack does not follow the driver's children.
+    command = (output("g++", "-print-prog-name=cc1plus").strip(), "-quiet", "-O2", "-fpreprocessed",
+               "regex.ii", "-o", "/dev/null")
+
+    def compile_with(*prefix: str) -> Figures:
+        return {"s": seconds(*prefix, *command)}
+
+    def record() -> Figures:
+        with tracing(Tracer(EXACT.prefix)) as run:
+            return compile_with(*run.prefix) | read_many_stacks(run.prefix[-2])
+
+    # With --raw, heaptrack names nothing meanwhile. That would exhaust the memory on cc1plus.
+    return Comparison(
+        {"bare": compile_with, "--heap=exact": record,
+         "heaptrack": partial(compile_with, "heaptrack", "--raw", "-o", "raw-data")},
+        [Row("added time, --heap=exact / heaptrack", "s", ("--heap=exact", "heaptrack", "bare"),
+             added, at_most=1),
+         figure("--heap=exact", "with no stack", at_most=0, every_run=True),
+         *(figure("--heap=exact", unit) for unit in ("stacks", "s to report", "MiB to report"))],
+    )
+
+
 def heap_report() -> Comparison:
     """weft report on a heap trace ten times as long"""
     return scaling(["--heap=exact"], [workload("allocate"), "1", "1"], SHORT_TRACE_PAIRS)
 
 
-BENCHMARKS = [heap_exact, heap_threads, heap_stacks, heap_sample, redis, heap_sqlite, heap_report]
+BENCHMARKS = [heap_exact, heap_threads, heap_stacks, heap_sample, redis, heap_sqlite,
+              heap_compiler, heap_report]
