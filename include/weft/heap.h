@@ -22,6 +22,9 @@ enum heap_flag {
 	HEAP_TEMPORARY = 1 << 2, /* The freed block was the thread's latest allocation. */
 };
 
+/* As an entry's time in a ring, this has the drain give it the earliest time that it can have. */
+#define HEAP_UNTIMED 0
+
 struct heap_entry {
 	uint8_t type; /* In a ring, SUBJECT_FIRST_TYPE(SUBJECT_HEAP) is added to it. */
 	uint8_t flags;

@@ -20,13 +20,17 @@
 
 #define EVENT_SIZE_TYPICAL 80
 
+/* The CPU may read a thread's clock slightly before its busy mark is stored. This covers that. */
+#define WATERMARK_MARGIN_NS (100 * NS_PER_US)
+
 struct record_block {
 	struct block block;
 	struct block_state state;
 };
 
-/* The thread's last HEAP_LOCK entry. Each block that needs it repeats it. */
 struct drained_thread_heap {
+	uint64_t time; /* That of the thread's last entry. */
+	/* Its last HEAP_LOCK entry. Each block that needs it repeats it. */
 	struct lock_identity lock;
 	uint32_t site;
 };

@@ -18,9 +18,6 @@
 /* A ring that held this much is drained again sooner, well before it can fill. */
 #define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 32)
 
-/* The CPU may read a thread's clock slightly before its busy mark is stored. This covers that. */
-#define WATERMARK_MARGIN_NS (100 * NS_PER_US)
-
 /* A thread that is stopped in the middle of a record delays the watermark by at most this long. */
 #define WATERMARK_DELAY_MAX_NS (2 * NS_PER_S)
 

@@ -1,4 +1,6 @@
 /* Packs a ring's allocations and frees into blocks, and emits the heap mode. */
+#include <sys/param.h>
+
 #include "probes/drain/drain-state.h"
 
 #define ENTRY_WORDS (sizeof(struct heap_entry) / 8)
@@ -9,12 +11,22 @@ static void flush(struct drain *drain, int index)
 			 CMM_LOAD_SHARED(drain->arena->heap.interval));
 }
 
+static uint64_t find_time(struct drain *drain, const struct drained_thread *thread, uint64_t ticks)
+{
+	if (ticks != HEAP_UNTIMED)
+		return tick_converter_ns(drain->tick_converter, ticks);
+
+	uint64_t unseen_until = MAX(thread->published_until, WATERMARK_MARGIN_NS);
+
+	return MAX(thread->heap.time, unseen_until - WATERMARK_MARGIN_NS);
+}
+
 static void pack(struct drain *drain, int index, struct heap_entry *entry)
 {
-	const struct drained_thread_heap *thread = &drain->threads[index].heap;
+	struct drained_thread_heap *thread = &drain->threads[index].heap;
 	struct drain_heap *heap = &drain->heap;
 
-	entry->time = tick_converter_ns(drain->tick_converter, entry->time);
+	entry->time = thread->time = find_time(drain, &drain->threads[index], entry->time);
 	if (heap->block.size + 2 * HEAP_BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
 		flush(drain, index);
 	if (heap->block.size == 0) {
@@ -49,8 +61,8 @@ static size_t read_entries(struct drain *drain, int index, const uint64_t *words
 		if (entry.type > HEAP_LOCK)
 			break;
 		if (entry.type == HEAP_LOCK) {
-			drain->threads[index].heap =
-				(struct drained_thread_heap){ entry.lock, entry.stack };
+			drain->threads[index].heap.lock = entry.lock;
+			drain->threads[index].heap.site = entry.stack;
 			drain->heap.block_has_lock = false;
 		} else {
 			pack(drain, index, &entry);

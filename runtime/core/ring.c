@@ -15,7 +15,7 @@ static void pad_segment(struct ring *ring)
 	CMM_STORE_SHARED(ring->head, head - head % SEGMENT_SIZE + SEGMENT_SIZE);
 }
 
-/* The drain used these cache lines last, so the first store to each would have to wait. */
+/* The CPU drops some of so many requests at once, so ring_reserve() repeats them. */
 static void prefetch_segment(const char *segment)
 {
 	for (size_t at = 0; at < SEGMENT_SIZE; at += CACHE_LINE)

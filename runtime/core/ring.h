@@ -36,6 +36,9 @@ static inline bool ring_has_room(const struct ring *ring, size_t size)
 	return (ring->head - 1) % SEGMENT_SIZE + 1 + size < SEGMENT_SIZE;
 }
 
+/* The drain read a ring's cache lines last, so they are asked for this far ahead of the head. */
+#define RING_PREFETCH_SIZE 512
+
 /*
  * Returns where to write an entry of @size bytes (at most half a segment), or NULL if the entry is
  * lost. The guard must be held until ring_commit().
@@ -44,7 +47,11 @@ static inline void *ring_reserve(struct ring *ring, size_t size)
 {
 	if (caa_unlikely(!ring_has_room(ring, size)) && !weft_ring_make_room(ring))
 		return NULL;
-	return ring_head(ring);
+
+	char *entry = ring_head(ring);
+
+	prefetch_for_writing(entry + RING_PREFETCH_SIZE);
+	return entry;
 }
 
 static inline void ring_commit(struct ring *ring, size_t size)

@@ -21,9 +21,12 @@ struct heap_sampler {
 /* Returns false if the allocation is sampled. The caller must then draw a new distance. */
 static inline bool heap_sampler_skips(struct heap_sampler *sampler, size_t size)
 {
-	if (caa_unlikely(size >= sampler->distance))
+	uint64_t left;
+
+	/* This subtracts @size + 1, and carries only if the distance is greater than @size. */
+	if (caa_unlikely(!__builtin_add_overflow(sampler->distance, ~size, &left)))
 		return false;
-	sampler->distance -= size + 1;
+	sampler->distance = left;
 	return true;
 }
 

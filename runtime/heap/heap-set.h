@@ -34,13 +34,18 @@ static inline uint32_t heap_set_entry(const void *block)
 	return (uint32_t)(heap_set_hash(block) >> HEAP_SET_UNUSED_BITS) | 1U << 31;
 }
 
+static inline bool heap_set_may_have(const void *block)
+{
+	return CMM_LOAD_SHARED(weft_heap_set_counts[heap_set_bucket(block)]);
+}
+
 static inline bool heap_set_has(const void *block)
 {
 	size_t bucket = heap_set_bucket(block);
 	uint32_t entry = heap_set_entry(block);
 	uint32_t found = 0;
 
-	if (caa_likely(!CMM_LOAD_SHARED(weft_heap_set_counts[bucket])))
+	if (caa_likely(!heap_set_may_have(block)))
 		return false;
 	/* Without an early exit, the loop compiles to a few vector comparisons. */
 	for (size_t way = 0; way < HEAP_SET_WAYS; way++)

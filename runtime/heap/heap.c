@@ -16,6 +16,8 @@ alignas(PAGE_SIZE_MAX) uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
 /* A thread claims to be the sole writer each time that it has written this many entries. */
 #define ENTRIES_PER_CLAIM 1024
 
+#define UNTIMED_SIZE_MAX 1024
+
 /* The thread that made the last claim, or NULL once another thread has written an entry. */
 static struct {
 	alignas(CACHE_LINE) const struct heap_thread *thread;
@@ -200,9 +202,23 @@ void weft_heap_allocated(enum heap_mode mode, enum heap_choice choice, const voi
 						.address = (uintptr_t)block, .size = size });
 		own_pages_note_block(block, size);
 		weft_heap.latest = block;
+		weft_heap.latest_size = size;
 		weft_heap.latest_distance = weft_heap.sampler.distance;
 	}
 	guard_leave(&guard);
+}
+
+/*
+ * Reading the clock is a third of the cost of a free. It can be left out for a small block that the
+ * sole writer has just allocated: no other thread's entry can belong between the two, and a few
+ * milliseconds more or less of such a block show in no figure.
+ */
+static inline uint64_t free_time(enum heap_mode mode, bool temporary)
+{
+	if (mode == HEAP_EXACT && temporary && weft_heap.latest_size <= UNTIMED_SIZE_MAX &&
+	    CMM_LOAD_SHARED(sole_writer.thread) == &weft_heap)
+		return HEAP_UNTIMED;
+	return entry_time();
 }
 
 void weft_heap_freeing(enum heap_mode mode, const void *block)
@@ -223,7 +239,7 @@ void weft_heap_freeing(enum heap_mode mode, const void *block)
 	else
 		write_entry(guard.slot,
 			    (struct heap_entry){ HEAP_FREE, temporary ? HEAP_TEMPORARY : 0,
-						 .time = entry_time(),
+						 .time = free_time(mode, temporary),
 						 .address = (uintptr_t)block });
 	guard_leave(&guard);
 }

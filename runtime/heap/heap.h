@@ -16,9 +16,10 @@
 struct heap_thread {
 	struct heap_sampler sampler;
 	uint32_t attachments; /* The sampler is valid while this equals weft_runtime.attachments. */
-	/* The last allocation that was recorded, and the sampler's distance just after it. */
+	/* The last allocation that was recorded, the sampler's distance after it, and its size. */
 	const void *latest;
 	uint64_t latest_distance;
+	size_t latest_size;
 	/* The outermost wrapper that is inside the allocator; see wrappers/heap/allocation.h. */
 	uintptr_t outer_cfa;
 	uintptr_t outer_return;

@@ -8,13 +8,16 @@
 #include "runtime/bypass/bypass.h"
 #include "wrappers/heap/allocation.h"
 
-#define can_skip(event, size) (!classic_is_on(event) && backend_skips_allocation(size))
+#define can_skip(event, size) caa_likely(!classic_is_on(event) && backend_skips_allocation(size))
 
 /*
  * An allocator often builds the rarer calls on the common ones. So the rarer ones go through
  * allocation_begin() whenever the heap is traced, or their bytes would be counted twice.
  */
 #define is_untraced(event) (!classic_is_on(event) && backend_heap_mode() == HEAP_OFF)
+
+/* For a function whose usual path fits in one cache line. */
+#define IN_ONE_LINE __attribute__((aligned(CACHE_LINE)))
 
 /*
  * The first malloc() also looks up C++'s operators. dlopen() allocates before it binds any symbol,
@@ -41,7 +44,7 @@ static NOINLINE void *malloc_slow(size_t size, uintptr_t caller)
 	return block;
 }
 
-WEFT_EXPORT void *malloc(size_t size)
+WEFT_EXPORT IN_ONE_LINE void *malloc(size_t size)
 {
 	return can_skip(malloc, size) ? next_malloc(size) : malloc_slow(size, CALLER());
 }
@@ -56,12 +59,32 @@ static NOINLINE void free_slow(void *block, uintptr_t caller)
 	deallocation_end();
 }
 
-WEFT_EXPORT void free(void *block)
+static void free_first_call(void *block);
+static void (*next_free)(void *) = free_first_call;
+
+static void free_first_call(void *block)
 {
-	if (classic_is_on(free) || deallocation_is_wanted(block) || caa_unlikely(!real.free))
-		free_slow(block, CALLER());
+	next_free = REAL(free);
+	next_free(block);
+}
+
+/* Most blocks that share a bucket of the set with a recorded one were not recorded themselves. */
+static NOINLINE void free_if_wanted(void *block, uintptr_t caller)
+{
+	if (heap_set_has(block))
+		free_slow(block, caller);
 	else
-		real.free(block);
+		next_free(block);
+}
+
+WEFT_EXPORT IN_ONE_LINE void free(void *block)
+{
+	if (classic_is_on(free) || caa_unlikely(backend_heap_mode() == HEAP_EXACT))
+		free_slow(block, CALLER());
+	else if (caa_unlikely(heap_set_may_have(block)))
+		free_if_wanted(block, CALLER());
+	else
+		next_free(block);
 }
 
 /* The free() that the dynamic linker finds first: the program's own if it has one, else ours. */
