@@ -178,8 +178,10 @@ static void read_waits(SumReader *reader, const WaitSum *sum, unsigned flags)
 	};
 	for_each_element(const HistogramCount *, length, sum->lengths)
 		spread.listed_ns += length->value * length->count;
-	for_each_element(const BlameShare *, share, sum->shares)
+	for_each_element(const BlameShare *, share, sum->shares) {
 		spread.wake_up_ns += share->cause.kind == CAUSE_WAKE_UP ? share->ns : 0;
+		spread.stats->released_by_others |= share->cause.release == RELEASE_BY_OTHER_THREAD;
+	}
 	spread_waits(contention, &spread);
 	if (spread.selected_waits)
 		add_totals(contention, &spread);

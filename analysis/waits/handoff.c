@@ -23,7 +23,8 @@ static uint64_t stalled_within(const struct thread *thread, struct span span)
 
 static void blame(struct lock *lock, CauseKind kind, Waiter *waiter, uint64_t ns)
 {
-	lock_stats_blame(lock->stats, (Cause){ .kind = kind }, NULL, waiter, ns);
+	if (ns && !waiter->left_out)
+		lock_stats_blame(lock->stats, (Cause){ .kind = kind }, NULL, waiter, ns);
 }
 
 /*
@@ -67,12 +68,17 @@ static uint64_t nested_overlap(const struct lock *lock, const struct root_cause 
 static void blame_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
 		       struct waiter_group group, struct span span)
 {
+	bool is_deferred = handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED);
+
+	if (group.waiter->left_out && !is_deferred)
+		return;
+
 	uint64_t stalled = stalled_within(holder, span);
 	uint64_t rest = span.to - span.from - stalled;
 	const struct root_cause *nested;
 
 	blame(lock, CAUSE_WEFT, group.waiter, stalled * group.size);
-	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
+	if (is_deferred) {
 		lock_stats_defer(lock->stats, holder->name, handoff->site, group.waiter,
 				 rest * group.size);
 		return;
@@ -246,7 +252,8 @@ void handoff_blame(Contention *contention, struct lock *lock, const struct threa
 		resize_group(lock, wait->waiter, 1);
 		g_ptr_array_remove_index_fast(lock->new_waiters, i);
 	}
-	note_root_cause(lock, holder, handoff, (struct span){ earliest, released });
+	if (!contention->ignores_holds)
+		note_root_cause(lock, holder, handoff, (struct span){ earliest, released });
 }
 
 /* A late hand-off explains only the start of waits whose first holder has not been blamed. */

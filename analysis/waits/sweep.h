@@ -113,7 +113,7 @@ struct Contention {
 	const Filter *filter;
 	const Image *image;                                     /* It may be NULL. */
 	bool (*ignores_stack)(const Image *image, uint32_t id); /* It is set with @image. */
-	bool ignores_holds; /* No observer wants holds, nor the holder of a single wait. */
+	bool ignores_holds; /* Nobody wants single holds, or chains of waits. */
 	bool has_sums;      /* The trace was recorded with --min-wait. */
 	uint64_t began;     /* A wait that began before this piece of the trace counts from here. */
 	uint64_t last_checkpoint;

@@ -50,7 +50,8 @@ static void flush(struct drain *drain, uint64_t time)
 
 void lock_filter_end_epoch(struct drain *drain)
 {
-	if (drain->filter.min_wait_ns && drain->epoch && !drain->damaged)
+	/* After a pause, the session has none of that epoch. */
+	if (drain->filter.min_wait_ns && drain->epoch && !drain->paused && !drain->damaged)
 		flush(drain, drain->filter_watermark);
 }
 
