@@ -118,12 +118,15 @@ static void put_part(Summarizer *summarizer, const struct run *run, const struct
 		     struct span place)
 {
 	g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(HistogramCount));
+	struct lock_identity lock = part->first_wait.lock;
 
+	/* A semaphore may have turned out to be a lock since its first wait. */
+	lock.kind = part->stats->origin.lock.kind;
 	histogram_list(&part->lengths, LENGTH_BITS, lengths);
 	summarizer_put(summarizer, (WaitSum){
 					   .kind = SUM_WAITS,
 					   .tid = run->tid,
-					   .lock = part->first_wait.lock,
+					   .lock = lock,
 					   .stack = part->waiter.stack,
 					   .site = part->first_wait.stack,
 					   .from = place.from,

@@ -263,6 +263,26 @@ static void test_same_figures(void)
 	}
 }
 
+static void test_semaphore_as_lock(void)
+{
+	TwoSweeps *sweeps = two_sweeps_new(NS_PER_MS);
+	struct lock_identity event = { 0x1000, .module = 1, .kind = WAIT_EVENT };
+	const struct record records[] = {
+		{ RECORD_WAIT, .time = NS_PER_S + 1000, .stack = 10, .lock = event },
+		{ RECORD_WAIT_END, .time = NS_PER_S + 2000, .since = NS_PER_S + 1000, .stack = 10, .lock = event },
+		{ RECORD_HANDOFF, .time = NS_PER_S + 3000,
+		  .lock = { event.address, .kind = LOCK_FUTEX, .flags = LOCK_GIVEN_BACK } },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
+		two_sweeps_add(sweeps, step_kind_of(&records[i]), 1, &records[i]);
+
+	SweepComparison result = two_sweeps_finish(sweeps, 2 * NS_PER_S);
+
+	g_assert_cmpuint(result.summed_waits, ==, 1);
+	g_assert_cmpuint(result.differences[FIGURE_WAITS], ==, 0);
+}
+
 static GByteArray *encode_two_sums(void)
 {
 	g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(HistogramCount));
@@ -292,11 +312,10 @@ static GByteArray *encode_two_sums(void)
 	return batch;
 }
 
-/* Returns the waits that the batch has, and checks that their blame is no more than their time. */
-static uint64_t read_batch(const GByteArray *batch)
+/* It also checks that the blame of the batch's waits is no more than their time. */
+static SumTotals read_batch(const GByteArray *batch, Filter filter)
 {
 	ThreadTable *threads = thread_table_new();
-	Filter filter = FILTER_NONE;
 	Contention *contention = contention_new(threads, &filter);
 	ReorderBuffer *steps = reorder_buffer_new(contention);
 	SumReader *reader = sum_reader_new(contention, steps);
@@ -317,7 +336,22 @@ static uint64_t read_batch(const GByteArray *batch)
 	reorder_buffer_free(steps);
 	contention_free(contention);
 	thread_table_free(threads);
-	return totals.waits;
+	return totals;
+}
+
+static void test_windows(void)
+{
+	g_autoptr(GByteArray) batch = encode_two_sums();
+
+	for (uint64_t cut = 4000; cut < 9000; cut += 50) {
+		SumTotals before = read_batch(batch, (Filter){ .to = cut });
+		SumTotals after = read_batch(batch, (Filter){ cut, .to = UINT64_MAX });
+		bool is_inside = cut > 5000 && cut < 8000;
+
+		g_assert_cmpuint(before.wait_ns + after.wait_ns, ==, 1400);
+		g_assert_cmpuint(before.doubtful_ns, ==, is_inside ? 1400 : 0);
+		g_assert_cmpuint(after.doubtful_waits, ==, is_inside ? 8 : 0);
+	}
 }
 
 static void test_damaged_batches(void)
@@ -325,22 +359,25 @@ static void test_damaged_batches(void)
 	g_autoptr(GRand) random = seeded_new();
 	g_autoptr(GByteArray) batch = encode_two_sums();
 
-	g_assert_cmpuint(read_batch(batch), ==, 8);
+	g_assert_cmpuint(read_batch(batch, FILTER_NONE).waits, ==, 8);
 	for (unsigned round = 0; round < 20000; round++) {
 		uint8_t *byte = &batch->data[seeded_below(random, batch->len)];
 		uint8_t before = *byte;
 
 		*byte = (uint8_t)g_rand_int(random);
-		g_assert_cmpuint(read_batch(batch), <=, (uint64_t)2 * SUM_WAITS_MAX);
+		g_assert_cmpuint(read_batch(batch, FILTER_NONE).waits, <=, (uint64_t)2 * SUM_WAITS_MAX);
 		*byte = before;
 	}
-	g_assert_cmpuint(read_batch(g_byte_array_set_size(batch, batch->len - 1)), ==, 0);
+	g_byte_array_set_size(batch, batch->len - 1);
+	g_assert_cmpuint(read_batch(batch, FILTER_NONE).waits, ==, 0);
 }
 
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/summarizer/same-figures", test_same_figures);
+	g_test_add_func("/summarizer/semaphore-as-lock", test_semaphore_as_lock);
+	g_test_add_func("/summarizer/windows", test_windows);
 	g_test_add_func("/summarizer/damaged-batches", test_damaged_batches);
 	return g_test_run();
 }
