@@ -68,7 +68,8 @@ static uint64_t nested_overlap(const struct lock *lock, const struct root_cause 
 static void blame_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
 		       struct waiter_group group, struct span span)
 {
-	bool is_deferred = handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED);
+	bool is_deferred =
+		handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED);
 
 	if (group.waiter->left_out && !is_deferred)
 		return;
