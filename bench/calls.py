@@ -1,13 +1,12 @@
 """Benchmarks of the function hooks."""
 
 import re
-import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from commands import Failure, output, workload
 from compare import TURNS, Comparison, Figures, Row, Variant, figure, ratio
+from reports import first_figures, report_figures, with_empty_cache
 from tracers import BARE, RECORD, TRACE, Run, Tracer, dropin, in_turns, tracing, whole_report
 
 LOOP_CALLS = 500_000  # In one turn.
@@ -110,18 +109,13 @@ def run_duktape(prefix: list[str], repeats: int = 1) -> float:
     return float(output(*prefix, workload("duktape"), SCRIPT, str(repeats)))
 
 
-def report_figures(*command: str) -> tuple[str, Figures]:
-    began = time.monotonic()
-    printed = output("/usr/bin/time", "-o", "memory", "-f", "%M", *command)
-    return printed, {"s to report": time.monotonic() - began,
-                     "kB to report": float(Path("memory").read_text())}
-
-
 def duktape_under_weft(mode: str, counts: Counts, repeats: int = 1) -> Figures:
     with tracing(replace(record(mode), has_report=False)) as run:
         run_ms = run_duktape(run.prefix, repeats)
         trace = run.prefix[-2]
-        figures = report_figures("weft", "report", "calls", "-i", trace)[1]
+        figures = first_figures(trace, "calls")
+        figures |= {f"{unit}, with an empty cache": value
+                    for unit, value in with_empty_cache(trace, "calls").items()}
         report = whole_report(output("weft", "report", "calls", "--flat", "--json", "-i", trace))
     found = {row["function"]: row["calls"] for row in report["calls"]["functions"]}
     if counts:

@@ -10,7 +10,7 @@ from statistics import median
 from commands import Failure, background, comes_true, output, seconds, workload
 from compare import Comparison, Figures, Row, Variant, figure, ratio
 from memory import CXX_SOURCE
-from overheads import scaling
+from reports import scaling
 from tracers import BARE, Json, Tracer, dropin, in_turns, record_with, tracing
 
 EXACT = record_with("--heap=exact")

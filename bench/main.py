@@ -26,6 +26,7 @@ import min_wait
 import operations
 import overheads
 import programs
+import reports
 import service_soak
 import soak
 import spans
@@ -34,7 +35,7 @@ from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
               for module in (operations, programs, databases, heap, calls, spans, overheads, soak,
-                             memory, min_wait, attaching, service_soak, gate)
+                             reports, memory, min_wait, attaching, service_soak, gate)
               for benchmark in module.BENCHMARKS}
 
 

@@ -1,22 +1,20 @@
-"""Benchmarks of weft's own work: starting, following processes, and reporting."""
+"""Benchmarks of weft's own work: starting, and following processes."""
 
 import os
 import signal
 import time
-from functools import partial
 from pathlib import Path
 
 import lttng
 from commands import background, output, seconds, workload
-from compare import Comparison, Figures, Row, figure, ratio
+from compare import Comparison, Figures, Row, figure
 from operations import loop
-from tracers import BARE, RECORD, size_kb, tracing, whole_report
+from tracers import BARE, RECORD, tracing
 
 FORKS = 25  # In one turn.
 IDLE_THREADS = 1000
 IDLE_WARM_UP_S = 1
 IDLE_S = 2
-SHORT_TRACE_WAITS = 20_000
 
 
 def startup() -> Comparison:
@@ -63,34 +61,4 @@ def idle_threads() -> Comparison:
     return Comparison({"weft record": record}, [figure("weft record", "% of a CPU", at_most=1)])
 
 
-def read_trace(trace: str) -> Figures:
-    began = time.monotonic()
-    # A child's peak memory starts from its parent's, and time(1) is smaller than Python.
-    text = output("time", "--format=%M", "--output=peak", "weft", "report", "--json", "-i", trace)
-    took_s = time.monotonic() - began
-    return {
-        "s": took_s,
-        "MiB at peak": int(Path("peak").read_text()) / 1024,
-        "waits": sum(lock["waits"] for lock in whole_report(text)["locks"]),
-        "kB of trace": size_kb(Path(trace)),
-    }
-
-
-def scaling(flags: list[str], command: list[str], short_count: int) -> Comparison:
-    """Reports on two recordings of a command whose last argument is a count."""
-    counts = {"short": short_count, "long": 10 * short_count}
-    for trace, count in counts.items():
-        output("weft", "record", *flags, "-o", trace, "--", *command, str(count))
-    return Comparison(
-        {trace: partial(read_trace, trace) for trace in counts},
-        [ratio("long", "short", "s", at_most=11),
-         ratio("long", "short", "MiB at peak", at_most=1.2)],
-    )
-
-
-def report_scaling() -> Comparison:
-    """weft report on a trace ten times as long"""
-    return scaling([], [workload("waits")], SHORT_TRACE_WAITS)
-
-
-BENCHMARKS = [startup, fork_exec, idle_threads, report_scaling]
+BENCHMARKS = [startup, fork_exec, idle_threads]

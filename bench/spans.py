@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import lttng
-from calls import report_figures
 from commands import Failure, output, workload
-from compare import Comparison, Figures, ratio
+from compare import Comparison, ratio
+from reports import first_figures
 
 COUNT = 1_000_000
 RULE = "--span=round=loop:begin,loop:end"
@@ -21,10 +21,6 @@ def record_spans(trace: str, count: int) -> None:
         raise Failure("the trace lacks spans")
 
 
-def read(*arguments: str) -> Figures:
-    return report_figures("weft", "report", *arguments)[1]
-
-
 def million_spans() -> Comparison:
     """The report on a million spans, and on a million traced calls"""
     calls = workload("call-loop"), str(COUNT)
@@ -35,11 +31,11 @@ def million_spans() -> Comparison:
         output(*tracked, "env", "LTTNG_UST_ALLOW_BLOCKING=1",
                "LD_PRELOAD=liblttng-ust-cyg-profile.so", *calls)
     return Comparison(
-        {"spans": partial(read, "spans", "-i", "spans", RULE),
-         "by field": partial(read, "spans", "-i", "spans", RULE + ",id"),
-         "a tenth": partial(read, "spans", "-i", "few", RULE),
-         "calls as events": partial(read, "calls", "-i", "classic"),
-         "packed calls": partial(read, "calls", "-i", "packed")},
+        {"spans": partial(first_figures, "spans", "spans", RULE),
+         "by field": partial(first_figures, "spans", "spans", RULE + ",id"),
+         "a tenth": partial(first_figures, "few", "spans", RULE),
+         "calls as events": partial(first_figures, "classic", "calls"),
+         "packed calls": partial(first_figures, "packed", "calls")},
         [ratio("spans", "calls as events", "s to report", at_most=1.5),
          ratio("by field", "calls as events", "s to report", at_most=1.5),
          ratio("spans", "calls as events", "kB to report"),

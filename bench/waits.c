@@ -1,4 +1,7 @@
-/* Usage: waits COUNT. Waits for a mutex exactly COUNT times, to make a trace of a known length. */
+/*
+ * Usage: waits COUNT [STACKS]. Waits for a mutex exactly COUNT times, to make a trace of a known
+ * length. The waits take turns among STACKS stacks, which is a power of two.
+ */
 #include <sched.h>
 #include <semaphore.h>
 
@@ -10,23 +13,39 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static sem_t held, passed;
 static long count;
+static long stacks = 1;
 
-static void *wait_often(void *unused)
+/* Each bit of @path that is in @bits chooses one of two calls. */
+static __attribute__((noinline)) void wait_below(long path, long bits)
 {
-	for (long i = 0; i < count; i++) {
+	if (!bits) {
 		sem_wait(&held);
 		pthread_mutex_lock(&mutex);
 		pthread_mutex_unlock(&mutex);
 		sem_post(&passed);
+	} else if (path & 1) {
+		wait_below(path / 2, bits / 2);
+		__asm__ volatile("# odd");
+	} else {
+		wait_below(path / 2, bits / 2);
+		__asm__ volatile("# even");
 	}
+}
+
+static void *wait_often(void *unused)
+{
+	for (long i = 0; i < count; i++)
+		wait_below(i, stacks - 1);
 	return unused;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc != 2)
-		errx(2, "usage: waits COUNT");
+	if (argc != 2 && argc != 3)
+		errx(2, "usage: waits COUNT [STACKS]");
 	count = number_parse(argv[1]);
+	if (argc == 3)
+		stacks = number_parse(argv[2]);
 	sem_init(&held, 0, 0);
 	sem_init(&passed, 0, 0);
 

@@ -4,14 +4,25 @@
 #include "analysis/source/source-path.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/locks/lock-output.h"
+#include "analysis/writer/text-command.h"
 #include "cli/commands.h"
 #include "cli/options/calls-options.h"
 #include "cli/options/console.h"
 #include "cli/options/input.h"
 #include "cli/options/pager.h"
+#include "cli/options/report-cache.h"
 
 /* Where the descriptions start in the help's list of reports. */
 #define HELP_COLUMN 11
+
+/* The entry in the cache that has the reports which are likely to follow the first. */
+#define LIKELY_ENTRY "likely"
+
+/* That entry has the report on each of this many locks. */
+#define LIKELY_LOCKS 5
+
+/* A lock's report lists all its stacks, so with more than these it waits until it is asked for. */
+#define LIKELY_STACKS_MAX 1000
 
 static char *describe_reports(void)
 {
@@ -74,6 +85,8 @@ static bool choose_report(char **operands, const Report **report, GError **error
 /* What the options ask for, besides the input. */
 typedef struct {
 	const Report *report; /* It is NULL for the findings. */
+	char *command;        /* All the words of the command line. */
+	TextOptions style;
 	char *page;
 	char *lock;
 	char **source_maps;
@@ -87,6 +100,7 @@ typedef struct {
 
 static void request_clear(Request *request)
 {
+	g_free(request->command);
 	g_free(request->page);
 	g_free(request->lock);
 	g_strfreev(request->source_maps);
@@ -131,21 +145,124 @@ static bool check_request(const Request *request, const Input *input, GError **e
 	return true;
 }
 
-static void print_text(const Request *request, const Input *input, const Profile *profile,
-		       const char *const *input_words, FILE *stream)
+static void print_report(const Request *request, const Profile *profile, FILE *stream)
 {
-	TextOptions style = console_style();
+	TextOptions style = request->style;
 
 	style.top = request->top ?: request->all ? G_MAXINT : 0;
 	style.all_frames = request->all_frames;
-	style.wall_clock = input_wants_wall_clock(input);
-	style.input_words = input_words;
-	if (request->brief)
+	if (request->json)
+		export_json(profile, request->top, style.input_words, stream);
+	else if (request->brief)
 		export_alarms(profile, &style, stream);
 	else if (request->report || request->all)
 		export_text(profile, request->report, &style, stream);
 	else
 		export_screen(profile, &style, stream);
+}
+
+static GBytes *format_report(const Request *request, const Profile *profile)
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *stream = open_memstream(&text, &size);
+
+	if (stream)
+		print_report(request, profile, stream);
+	if (!stream || fclose(stream) != 0)
+		g_error("no memory for the report");
+	return g_bytes_new_take(text, size);
+}
+
+/* Whether it is for the text of one report, with no options for that text but --lock. */
+static bool is_plain(const Request *request)
+{
+	return !request->json && !request->brief && !request->all && !request->top &&
+	       !request->all_frames && !calls_options_are_given();
+}
+
+static char *name_plain_report(const Report *report, const char *lock)
+{
+	return g_strconcat(report ? report->name : "", lock ? " --lock=" : NULL, lock, NULL);
+}
+
+static bool print_from_cache(const Request *request, const ReportCache *cache, FILE *stream)
+{
+	g_autofree char *name = name_plain_report(request->report, request->lock);
+
+	return (is_plain(request) && report_cache_print(cache, LIKELY_ENTRY, name, stream)) ||
+	       report_cache_print(cache, request->command, "", stream);
+}
+
+static GHashTable *new_reports(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+				     (GDestroyNotify)g_bytes_unref);
+}
+
+/* The findings name a lock by its rank or, if no other lock has its name, by that. */
+static void add_lock_reports(GHashTable *reports, Request *request, const Profile *profile)
+{
+	LockProfile *locks = lock_profile(profile);
+
+	request->report = &lock_report;
+	for (unsigned i = 0; i < MIN(locks->locks->len, LIKELY_LOCKS); i++) {
+		LockRow *row = locks->locks->pdata[i];
+		g_autofree char *rank = lock_rank_text(locks, row);
+		g_autoptr(GBytes) text = NULL;
+
+		if (row->waiters->len + row->holders->len > LIKELY_STACKS_MAX)
+			continue;
+		for (const char **name = (const char *[]){ rank, row->name, NULL }; *name; name++) {
+			if (!lock_profile_choose(profile, *name, NULL) || locks->chosen != row)
+				continue;
+			text = text ?: format_report(request, profile);
+			g_hash_table_insert(reports, name_plain_report(&lock_report, *name),
+					    g_bytes_ref(text));
+		}
+	}
+}
+
+static void cache_likely_reports(const Request *first, const GBytes *first_text,
+				 const Profile *profile, const ReportCache *cache)
+{
+	g_autoptr(GHashTable) reports = new_reports();
+	Request request = { .style = first->style };
+	const Report *const *next = subjects_reports();
+
+	g_hash_table_insert(reports, name_plain_report(first->report, first->lock),
+			    g_bytes_ref((GBytes *)first_text));
+	lock_profile(profile)->chosen = NULL;
+	do {
+		g_autofree char *name = name_plain_report(request.report, NULL);
+
+		if (!g_hash_table_contains(reports, name) &&
+		    (!profile->selection.under || !request.report || request.report->honours_under))
+			g_hash_table_insert(reports, g_steal_pointer(&name),
+					    format_report(&request, profile));
+	} while ((request.report = *next++));
+	if (!profile->selection.under)
+		add_lock_reports(reports, &request, profile);
+	report_cache_add(cache, LIKELY_ENTRY, reports, profile);
+}
+
+static void print_and_cache(const Request *request, const Profile *profile,
+			    const ReportCache *cache, Pager *pager)
+{
+	g_autoptr(GBytes) text = format_report(request, profile);
+	g_autoptr(GHashTable) reports = new_reports();
+
+	fwrite(g_bytes_get_data(text, NULL), 1, g_bytes_get_size(text), pager_stream(pager));
+	/* The user can read while the other reports are written. */
+	pager_show(pager);
+	if (input_is_empty(profile))
+		return;
+	if (is_plain(request)) {
+		cache_likely_reports(request, text, profile, cache);
+		return;
+	}
+	g_hash_table_insert(reports, g_strdup(""), g_steal_pointer(&text));
+	report_cache_add(cache, request->command, reports, profile);
 }
 
 static void write_page(const Request *request, const Profile *profile, GError **error)
@@ -173,8 +290,19 @@ static void run(Request *request, Input *input, GError **error)
 	if (!input_open(input, NULL, request->page, error))
 		return;
 
-	g_autoptr(Profile) profile = input_load(input, error);
 	g_auto(GStrv) input_words = input_list_words(input);
+
+	request->style = console_style();
+	request->style.wall_clock = input_wants_wall_clock(input);
+	request->style.input_words = (const char *const *)input_words;
+
+	g_autoptr(ReportCache) cache =
+		request->page ? NULL : report_cache_new(input, &request->style);
+
+	if (cache && print_from_cache(request, cache, pager_stream(&pager)))
+		return;
+
+	g_autoptr(Profile) profile = input_load(input, error);
 
 	if (profile && request->all_frames && cpu_profile(profile))
 		cpu_profile_rank(profile, true);
@@ -184,19 +312,23 @@ static void run(Request *request, Input *input, GError **error)
 		return;
 	if (request->page)
 		write_page(request, profile, error);
-	else if (request->json)
-		export_json(profile, request->top, (const char *const *)input_words, stdout);
+	else if (cache && report_cache_wants(profile))
+		print_and_cache(request, profile, cache, &pager);
 	else
-		print_text(request, input, profile, (const char *const *)input_words,
-			   pager_stream(&pager));
+		print_report(request, profile, pager_stream(&pager));
 	pager_finish(&pager);
 	input_warn_if_empty(profile);
+}
+
+static char *join_words(char **words)
+{
+	return command_format((const char *const *)words, G_MAXINT, 0);
 }
 
 int command_report(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
-	g_auto(Request) request = { 0 };
+	g_auto(Request) request = { .command = join_words(argv) };
 	const GOptionEntry options[] = {
 		INPUT_OPTIONS(&input),
 		INPUT_IDLE_OPTIONS(&input),

@@ -186,6 +186,10 @@ _~/.cache/weft/binaries_
 	rebuild. Root keeps other users' binaries in _users_, beside this folder. You can delete
 	both at any time.
 
+_~/.cache/weft/reading_
+	The text of recent reports, and decompressed debug information, so that the next report is
+	quick. It keeps the latest 128 files, up to 512 MiB. You can delete it at any time.
+
 _/usr/lib/debug_
 	Searched for separate debug files.
 

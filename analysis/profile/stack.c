@@ -10,6 +10,7 @@
 #include "analysis/symbols/names/name.h"
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/symbols/names/standard-library.h"
+#include "weft/hash.h"
 
 struct Stacks {
 	GHashTable *frames;
@@ -61,12 +62,7 @@ static gboolean frames_are_equal(const void *first, const void *second)
 
 static unsigned hash_stack(const void *pointer)
 {
-	const Stack *stack = pointer;
-	unsigned hash = 0;
-
-	for (size_t i = 0; i < stack->depth; i++)
-		hash = hash * 31 + g_direct_hash(stack->frames[i]);
-	return hash;
+	return ((const Stack *)pointer)->hash;
 }
 
 static gboolean stacks_are_equal(const void *first, const void *second)
@@ -174,6 +170,7 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 	if (frame)
 		return frame;
 	frame = g_memdup2(wanted, sizeof *wanted);
+	frame->hash = hash_frame(frame);
 	if (frame->binary)
 		frame->module = binary_path(frame->binary);
 	frame->is_system = frame->is_state || frame->runs_script || is_system_library(frame) ||
@@ -297,6 +294,12 @@ const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncat
 
 	stack->depth = frames->len;
 	stack->truncated = truncated;
+	stack->hash = 0;
+	for_each_item(const Frame *, frame, frames) {
+		uint64_t mixed = ((uint64_t)stack->hash << 32 | frame->hash) * HASH_MULTIPLIER;
+
+		stack->hash = mixed >> 32 ^ mixed;
+	}
 	memcpy(stack->frames, frames->pdata, frames->len * sizeof *stack->frames);
 
 	const Stack *known = g_hash_table_lookup(stacks->stacks, stack);

@@ -29,15 +29,34 @@ typedef struct {
 	bool wrapper;     /* It is in the program's thin wrapper of a lock. See lock-wrappers.h. */
 	bool is_state;    /* It is like "[pipe]" or "[runnable]". See stacks_with_state(). */
 	bool runs_script; /* See stacks_hide_runtime(). */
+	unsigned hash;
 } Frame;
 
 typedef struct {
 	size_t depth;
 	bool truncated;
+	unsigned hash; /* It is set only in an interned stack. */
 	const Frame *frames[];
 } Stack;
 
 typedef struct Stacks Stacks;
+
+/*
+ * These are for keys that begin with a pointer to an interned stack, or with NULL. The second also
+ * hashes the 64-bit number after it. Unlike the pointer, the hash is the same in every run. So is
+ * the order of a table's members then, which decides between rows of equal size.
+ */
+static inline unsigned stack_key_hash(const void *key)
+{
+	const Stack *stack = *(const Stack *const *)key;
+
+	return stack ? stack->hash : 0;
+}
+
+static inline unsigned stack_pair_hash(const void *key)
+{
+	return stack_key_hash(key) * 31 + g_int64_hash((const uint64_t *)key + 1);
+}
 
 Stacks *stacks_new(void);
 void stacks_free(Stacks *stacks);

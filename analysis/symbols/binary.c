@@ -6,12 +6,20 @@
 
 #define SCANNED_BYTES_MAX 16384
 
+bool binary_find_files(Binary *binary)
+{
+	if (!binary->has_files && binary_open(binary)) {
+		binary->has_files = true;
+		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->locator);
+	}
+	return binary->has_files;
+}
+
 bool binary_load(Binary *binary)
 {
-	if (!binary_open(binary))
+	if (!binary_find_files(binary))
 		return false;
 	if (!binary->files.symbols) {
-		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->locator);
 		debug_files_read_symbols(&binary->files, binary->elf, binary->found_at);
 		binary->debug_info = debug_info_new(
 			binary->files.dwarf, elf_file_code_start(binary->elf), binary->strings);

@@ -26,6 +26,7 @@ struct Binary {
 	const char *found_at;
 	Elf *elf; /* NULL if missing or changed. */
 
+	bool has_files;
 	DebugFiles files;
 	DebugInfo *debug_info; /* NULL if there is no DWARF, and so is @variables. */
 	Variables *variables;
@@ -41,7 +42,13 @@ struct Binary {
 /* Returns whether a file of the recorded build was found. */
 bool binary_open(Binary *binary);
 
-/* Does the same, and then also reads the symbol table and the DWARF. */
+/* Does the same, and then also finds its debug files. */
+bool binary_find_files(Binary *binary);
+
+/* Returns the other paths at which its build was seen, or NULL. */
+const GPtrArray *binary_other_paths(const Binary *binary);
+
+/* Finds the files, and then reads the symbol table and the DWARF. */
 bool binary_load(Binary *binary);
 
 /* Loads the binary, and returns the symbol of the function at @address or NULL. */

@@ -163,13 +163,20 @@ static bool try_and_free_path(Binary *binary, char *path)
 	return try_path(binary, owned);
 }
 
-static bool try_recorded_paths(Binary *binary)
+const GPtrArray *binary_other_paths(const Binary *binary)
 {
 	const Build *build = g_hash_table_lookup(binary->symbols->builds, binary->build_id);
+
+	return build ? build->paths : NULL;
+}
+
+static bool try_recorded_paths(Binary *binary)
+{
+	const GPtrArray *paths = binary_other_paths(binary);
 	bool found = try_path(binary, binary->path);
 
-	for (unsigned i = 0; !found && build && i < build->paths->len; i++)
-		found = try_path(binary, build->paths->pdata[i]);
+	for (unsigned i = 0; !found && paths && i < paths->len; i++)
+		found = try_path(binary, paths->pdata[i]);
 	return found;
 }
 

@@ -82,6 +82,11 @@ const char *calls_options_layout_flag(void)
 			    : NULL;
 }
 
+bool calls_options_are_given(void)
+{
+	return calls_options_layout_flag() || depth || view.include || view.exclude;
+}
+
 /* Without a report's name, the options are for the calls, unless the trace has only CPU samples. */
 static bool choose_report(const Profile *profile, CallOrder chosen, const Report **report,
 			  GError **error)
@@ -144,8 +149,7 @@ bool calls_options_apply(Profile *profile, const Report **report, GError **error
 			error,
 			"--sort orders the list of functions, which %s leaves out; add --flat",
 			tree ? "--tree" : "--function");
-	if (!flat && !tree && !per_thread && !depth && !function && !order && !view.include &&
-	    !view.exclude)
+	if (!calls_options_are_given())
 		return true;
 	if (!choose_report(profile, chosen, report, error))
 		return false;

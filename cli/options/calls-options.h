@@ -13,3 +13,5 @@ bool calls_options_apply(Profile *profile, const Report **report, GError **error
 
 /* Returns a flag that was given and that does not apply to the HTML page, or NULL. */
 const char *calls_options_layout_flag(void);
+
+bool calls_options_are_given(void);

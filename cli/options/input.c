@@ -48,7 +48,7 @@ bool input_reject_operands(char **operands, GError **error)
 	return fail_usage(error, "to read a trace, put -i before it: -i %s", quoted);
 }
 
-static const char *const *trace_names(const Input *input)
+const char *const *input_trace_names(const Input *input)
 {
 	static const char *const default_names[] = { DEFAULT_TRACE, NULL };
 
@@ -64,7 +64,7 @@ bool input_open(const Input *input, char **other_traces, const char *output, GEr
 		return fail(error, "there is no " DEFAULT_TRACE
 				   " here; make one with 'weft record -- PROGRAM', "
 				   "or name a trace with -i");
-	for (const char *const *name = trace_names(input); *name; name++)
+	for (const char *const *name = input_trace_names(input); *name; name++)
 		g_ptr_array_add(names, (char *)*name);
 	for (; other_traces && *other_traces; other_traces++)
 		g_ptr_array_add(names, *other_traces);
@@ -135,7 +135,7 @@ bool input_locate(const Input *input, InputFolders *folders, GError **error)
 
 	for (unsigned i = 0; i < symbols->len; i++)
 		g_ptr_array_add(folders->symbols, g_strdup(symbols->pdata[i]));
-	for (const char *const *name = trace_names(input); *name; name++) {
+	for (const char *const *name = input_trace_names(input); *name; name++) {
 		if (!add_trace(folders, input_path_find(*name), error))
 			return false;
 	}
@@ -186,7 +186,7 @@ static void add_writer_note(Profile *profile, const ActiveWriter *writer, bool i
 /* If @message is about an archive with several snapshots, returns a clause that lists them. */
 static char *describe_snapshots(const Input *input, const char *message)
 {
-	for (const char *const *name = trace_names(input); *name; name++) {
+	for (const char *const *name = input_trace_names(input); *name; name++) {
 		const InputPath *opened = input_path_find(*name);
 		g_autofree char *list = list_snapshots(opened);
 
@@ -218,7 +218,7 @@ static void complete_notes(const Input *input, Profile *profile)
 /* If loading failed (@profile is NULL), an active writer is the better explanation. */
 static void report_active_writers(const Input *input, Profile *profile, GError **error)
 {
-	const char *const *names = trace_names(input);
+	const char *const *names = input_trace_names(input);
 
 	for (const char *const *name = names; *name; name++) {
 		const ActiveWriter *writer = &input_path_find(*name)->writer;
@@ -312,7 +312,7 @@ void input_warn_of_omissions(const Profile *profile, const Metric *metric)
 
 void input_warn_of_active_writers(const Input *input)
 {
-	for (const char *const *name = trace_names(input); *name; name++) {
+	for (const char *const *name = input_trace_names(input); *name; name++) {
 		const ActiveWriter *writer = &input_path_find(*name)->writer;
 
 		if (writer->is_certain)
@@ -329,18 +329,27 @@ static bool has_findings(const Profile *profile)
 	return lock_profile(profile)->waits->len || lock_profile(profile)->locks->len;
 }
 
+static bool ends_before_window(const Profile *profile)
+{
+	return profile->selection.from_ns &&
+	       profile->selection.from_ns >= profile_duration_ns(profile);
+}
+
+bool input_is_empty(const Profile *profile)
+{
+	return ends_before_window(profile) || (profile->selection.thread && !has_findings(profile));
+}
+
 void input_warn_if_empty(const Profile *profile)
 {
-	const Selection *selection = &profile->selection;
-
 	/* Flush the report first, so that the warning comes last and is seen. */
 	fflush(stdout);
-	if (selection->from_ns && selection->from_ns >= profile_duration_ns(profile))
+	if (ends_before_window(profile))
 		notice_print("the trace ends before --from");
-	else if (selection->thread && !has_findings(profile))
+	else if (input_is_empty(profile))
 		notice_print(
 			"nothing that was recorded matches --thread=%s; check the id or the name",
-			selection->thread);
+			profile->selection.thread);
 }
 
 const Metric *input_choose_metric(const char *option, const char *name, bool to_compare,

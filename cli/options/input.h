@@ -112,6 +112,9 @@ typedef struct {
  */
 bool input_open(const Input *input, char **other_traces, const char *output, GError **error);
 
+/* Returns the names given with -i, or else the default one. The list ends with NULL. */
+const char *const *input_trace_names(const Input *input);
+
 bool input_locate(const Input *input, InputFolders *folders, GError **error);
 void input_folders_clear(InputFolders *folders);
 
@@ -147,7 +150,8 @@ void input_warn_of_omissions(const Profile *profile, const Metric *metric);
 /* Warns if a trace is still being written. input_load() adds a note about that instead. */
 void input_warn_of_active_writers(const Input *input);
 
-/* Warns if the filters match nothing, since that would look like a program with no problems. */
+/* Whether the filters match nothing. That would look like a program with no problems. */
+bool input_is_empty(const Profile *profile);
 void input_warn_if_empty(const Profile *profile);
 
 /* If the trace lacks the metric, the error says how to record it. */

@@ -75,24 +75,34 @@ static void print_without_pager(FILE *text)
 		fwrite(block, 1, size, stdout);
 }
 
-void pager_finish(Pager *pager)
+void pager_show(Pager *pager)
 {
-	if (!pager->text)
+	fflush(stdout);
+	if (!pager->text || pager->is_shown)
 		return;
-
+	pager->is_shown = true;
 	/* The pager handles these keys, and the shell must not get the terminal back meanwhile. */
-	sighandler_t on_interrupt = signal(SIGINT, SIG_IGN);
-	sighandler_t on_quit = signal(SIGQUIT, SIG_IGN);
+	pager->on_interrupt = signal(SIGINT, SIG_IGN);
+	pager->on_quit = signal(SIGQUIT, SIG_IGN);
+
 	bool has_text = ftell(pager->text) > 0;
-	int status = 0;
 
 	fseek(pager->text, 0, SEEK_SET);
 	if (has_text)
 		send(pager->channel, "", 1, MSG_NOSIGNAL);
 	shutdown(pager->channel, SHUT_WR);
+}
+
+void pager_finish(Pager *pager)
+{
+	int status = 0;
+
+	if (!pager->text)
+		return;
+	pager_show(pager);
 	TEMP_FAILURE_RETRY(waitpid(pager->child, &status, 0));
-	signal(SIGINT, on_interrupt);
-	signal(SIGQUIT, on_quit);
+	signal(SIGINT, pager->on_interrupt);
+	signal(SIGQUIT, pager->on_quit);
 	if (WIFEXITED(status) &&
 	    (WEXITSTATUS(status) == CANNOT_EXECUTE || WEXITSTATUS(status) == NOT_FOUND))
 		print_without_pager(pager->text);

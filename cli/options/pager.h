@@ -7,6 +7,8 @@
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -15,6 +17,9 @@ typedef struct {
 	pid_t child;
 	int channel;
 	FILE *text;
+	bool is_shown;
+	sighandler_t on_interrupt; /* What to restore once the user has left the pager. */
+	sighandler_t on_quit;
 } Pager;
 
 /*
@@ -26,7 +31,10 @@ void pager_prepare(Pager *pager);
 /* Returns where to write the report, which is standard output if there is no pager. */
 FILE *pager_stream(const Pager *pager);
 
-/* Shows what was written, if anything, and returns when the user has left the pager. */
+/* Shows what was written, if anything, and returns at once. */
+void pager_show(Pager *pager);
+
+/* Does the same if that has not been done, and returns when the user has left the pager. */
 void pager_finish(Pager *pager);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pager, pager_finish)

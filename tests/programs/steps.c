@@ -6,6 +6,7 @@
  *     touch=FILE    makes the file
  *     until=FILE    waits until the file exists
  *     allocate      allocates 100 large blocks in ALLOCATOR, the library's if one is loaded
+ *     churn         allocates enough small blocks for a few megabytes of exact heap events
  *     deadlock      has two threads deadlock
  *     crash
  */
@@ -24,6 +25,7 @@
 #endif
 
 #define BLOCKS 100
+#define SMALL_BLOCKS 300000
 
 /* Blocks of this size are always sampled. */
 #define BLOCK_SIZE (8 << 20)
@@ -42,6 +44,15 @@ static __attribute__((noinline)) void ALLOCATOR(void)
 }
 
 void (*allocator)(void) = ALLOCATOR;
+
+static void churn(void)
+{
+	for (int i = 0; i < SMALL_BLOCKS; i++) {
+		void *volatile block = malloc(1 + i % 4096);
+
+		free(block);
+	}
+}
 
 static void check(int failed, const char *what)
 {
@@ -86,6 +97,8 @@ static void take_step(const char *step, const char *value)
 			usleep(5000);
 	} else if (strcmp(step, "allocate") == 0) {
 		allocator();
+	} else if (strcmp(step, "churn") == 0) {
+		churn();
 	} else if (strcmp(step, "deadlock") == 0) {
 		deadlock();
 	} else {

@@ -353,3 +353,15 @@ assert_parsed_without_root() {
 	WEFT_USER=root run -0 weft report deadlocks
 	assert_output --partial private_function
 }
+
+@test "her trace is neither answered from root's reading cache nor added to it" {
+	weft record --heap=exact -- "${AS_ALICE[@]}" "$HERS/app" allocate churn
+	has_entry() { WEFT_USER=root weft report heap >report && grep -qsaF make_blocks cache/reading/*; }
+	wait_until has_entry
+	assert_equal "$(stat -c '%u %a' cache/reading)" '0 700'
+	before=$(stat -c '%n %i %z' cache/reading/*)
+
+	weft report heap | diff report -
+	weft report heap --top=1 >/dev/null
+	assert_equal "$(stat -c '%n %i %z' cache/reading/*)" "$before"
+}

@@ -29,9 +29,17 @@ struct builder {
 	double waiters;
 };
 
-static unsigned hash_key(const void *key)
+static unsigned hash_match(const void *key)
 {
 	return pair_hash(key) + g_int64_hash((const uint64_t *)key + 2);
+}
+
+static unsigned hash_sum(const void *pointer)
+{
+	const struct sum *sum = pointer;
+
+	return (stack_key_hash(sum) * 31 + sum->state) * 31 + sum->kind +
+	       g_str_hash(sum->object ?: "");
 }
 
 static gboolean sums_are_equal(const void *first, const void *second)
@@ -80,7 +88,7 @@ static GHashTable *sums_for(struct builder *builder, const Hold *hold)
 
 	key.sums = g_hash_table_lookup(builder->sums, holder);
 	if (holder && !key.sums) {
-		key.sums = g_hash_table_new_full(hash_key, sums_are_equal, g_free, NULL);
+		key.sums = g_hash_table_new_full(hash_sum, sums_are_equal, g_free, NULL);
 		g_hash_table_insert(builder->sums, holder, key.sums);
 	}
 	g_hash_table_add(builder->matches, g_memdup2(&key, sizeof key));
@@ -204,7 +212,7 @@ static void free_activity(void *activity)
 static void finish(Profile *profile)
 {
 	g_autoptr(GHashTable) matches =
-		g_hash_table_new_full(hash_key, matches_are_equal, g_free, NULL);
+		g_hash_table_new_full(hash_match, matches_are_equal, g_free, NULL);
 	g_autoptr(GHashTable) sums =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	struct builder builder = { profile, matches, .sums = sums };

@@ -6,7 +6,7 @@ static unsigned hash_patch(const void *key)
 {
 	const Patch *patch = key;
 
-	return g_str_hash(patch->function) + patch->address + g_direct_hash(patch->path);
+	return g_str_hash(patch->function) + patch->address + g_str_hash(patch->path);
 }
 
 static gboolean equal_patches(const void *left, const void *right)

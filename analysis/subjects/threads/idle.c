@@ -170,7 +170,7 @@ static void judge_without_depth(struct place *place, GHashTable *places)
 
 IdlePlaces *idle_places_new(const Survey *survey, const GPtrArray *threads)
 {
-	GHashTable *places = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
+	GHashTable *places = g_hash_table_new_full(stack_pair_hash, pair_equal, g_free, NULL);
 	const struct place *outermost = NULL;
 	IdlePlaces *result = g_new(IdlePlaces, 1);
 

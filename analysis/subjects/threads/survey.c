@@ -47,9 +47,9 @@ struct pass {
 };
 
 /* Returns a set that owns its members, which are told apart by the pointer that they begin with. */
-static GHashTable *pointer_set_new(void)
+static GHashTable *pointer_set_new(GHashFunc hash)
 {
-	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	return g_hash_table_new_full(hash, g_int64_equal, g_free, NULL);
 }
 
 static struct site site_key(const Stack *stack, const WaitObject *object)
@@ -76,7 +76,7 @@ static void count_turn(struct pass *pass, const Slice *slice)
 	struct site *site = set_get(struct site, pass->survey->sites, &key);
 
 	if (!site->parties)
-		site->parties = pointer_set_new();
+		site->parties = pointer_set_new(g_int64_hash);
 	get_party(site, pass->thread)->waits++;
 	if (slice->waker && slice->waker != pass->thread)
 		get_party(site, slice->waker)->wakes++;
@@ -175,9 +175,10 @@ static void find_steady_frames(ThreadSurvey *thread, GHashTable *stacks)
 
 static ThreadSurvey *survey_thread(Survey *survey, const Profile *profile, const ThreadLife *life)
 {
-	g_autoptr(GHashTable) blocked = pointer_set_new();
-	g_autoptr(GHashTable) others = pointer_set_new();
-	g_autoptr(GHashTable) places = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
+	g_autoptr(GHashTable) blocked = pointer_set_new(stack_key_hash);
+	g_autoptr(GHashTable) others = pointer_set_new(stack_key_hash);
+	g_autoptr(GHashTable) places =
+		g_hash_table_new_full(stack_pair_hash, pair_equal, g_free, NULL);
 	struct pass pass = { survey, life, blocked, others, .places = places };
 	ThreadSurvey *thread = g_new0(ThreadSurvey, 1);
 

@@ -19,14 +19,16 @@ static char *make_key(Elf *elf, const char *path)
 {
 	g_autoptr(GString) key = g_string_new(KEY_PREFIX);
 	g_autofree char *build_id = elf_file_build_id(elf);
-	struct stat file;
 	size_t size = 0;
 
 	/* The path may have come to name another file since @elf was opened. */
 	elf_rawfile(elf, &size);
 	g_string_append_printf(key, "%s %zu\n", build_id, size);
-	return stat(path, &file) == 0 && reading_cache_describe(key, &file) ? g_strdup(key->str)
-									    : NULL;
+
+	bool is_settled = *build_id ? reading_cache_describe_build(key, path)
+				    : reading_cache_describe(key, path);
+
+	return is_settled ? g_strdup(key->str) : NULL;
 }
 
 static Elf *open_copy(Elf *elf, const char *path)

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -21,11 +23,13 @@
 typedef uint32_t Checksum;
 
 static char *cache_folder;
+static int64_t turned_on_us;
 
 void reading_cache_use(const char *folder)
 {
 	g_free(cache_folder);
 	cache_folder = g_strdup(folder);
+	turned_on_us = g_get_real_time();
 }
 
 bool reading_cache_is_on(void)
@@ -33,28 +37,41 @@ bool reading_cache_is_on(void)
 	return cache_folder != NULL;
 }
 
-bool reading_cache_describe(GString *key, const struct stat *file)
+/* A time that lies ahead is as good as an old one, because a change would replace it. */
+static bool is_settled(struct timespec time)
 {
-	struct timespec modified = file->st_mtim, changed = file->st_ctim;
-	int64_t age_us =
-		g_get_real_time() - changed.tv_sec * G_USEC_PER_SEC - changed.tv_nsec / 1000;
+	int64_t step_us = time.tv_nsec ? TICK_US_MAX : COARSE_STEP_US;
+	int64_t time_us = CLAMP(time.tv_sec, 0, INT64_MAX / 2 / G_USEC_PER_SEC) * G_USEC_PER_SEC +
+			  time.tv_nsec / 1000;
 
-	g_string_append_printf(key, "%ju %ju %jd %jd.%09ld %jd.%09ld\n", (uintmax_t)file->st_dev,
-			       (uintmax_t)file->st_ino, (intmax_t)file->st_size,
-			       (intmax_t)modified.tv_sec, modified.tv_nsec,
-			       (intmax_t)changed.tv_sec, changed.tv_nsec);
-	/* A file whose time lies far ahead has that time until the clock gets there. */
-	return ABS(age_us) > (changed.tv_nsec ? TICK_US_MAX : COARSE_STEP_US);
+	return time_us < turned_on_us - step_us || time_us > g_get_real_time() + step_us;
 }
 
-bool reading_cache_describe_path(GString *key, const char *path)
+static bool describe(GString *key, const char *path, bool uses_ctime)
 {
 	struct stat file;
 
-	if (stat(path, &file) == 0)
-		return reading_cache_describe(key, &file);
-	g_string_append(key, "absent\n");
-	return true;
+	if (stat(path, &file) != 0) {
+		g_string_append(key, "absent\n");
+		return true;
+	}
+
+	struct timespec changed = uses_ctime ? file.st_ctim : file.st_mtim;
+
+	g_string_append_printf(key, "%ju %ju %jd %jd.%09ld\n", (uintmax_t)file.st_dev,
+			       (uintmax_t)file.st_ino, (intmax_t)file.st_size,
+			       (intmax_t)changed.tv_sec, changed.tv_nsec);
+	return is_settled(changed);
+}
+
+bool reading_cache_describe(GString *key, const char *path)
+{
+	return describe(key, path, true);
+}
+
+bool reading_cache_describe_build(GString *key, const char *path)
+{
+	return describe(key, path, false);
 }
 
 static char *path_of(const char *key)
@@ -85,7 +102,8 @@ static bool is_sound(const char *key, int file, size_t *size)
 	Checksum written, actual;
 	struct stat status;
 
-	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid())
+	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
+	    status.st_mode & (S_IWGRP | S_IWOTH))
 		return false;
 
 	off_t end = status.st_size - (off_t)sizeof written;
@@ -144,4 +162,30 @@ void reading_cache_add(const char *key, int file)
 		cache_prune(cache_folder, READING_CACHE_FILES_MAX, READING_CACHE_BYTES_MAX);
 	else
 		unlink(temporary);
+}
+
+GBytes *reading_cache_get_bytes(const char *key)
+{
+	size_t size;
+	int file = reading_cache_open(key, &size);
+
+	if (file < 0)
+		return NULL;
+
+	g_autofree char *bytes = g_malloc(size);
+	bool is_read = pread(file, bytes, size, 0) == (ssize_t)size;
+
+	close(file);
+	return is_read ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
+}
+
+void reading_cache_add_bytes(const char *key, const void *bytes, size_t size)
+{
+	int file = fits((off_t)size) ? memfd_create("weft-entry", MFD_CLOEXEC) : -1;
+
+	if (file < 0)
+		return;
+	if (write(file, bytes, size) == (ssize_t)size)
+		reading_cache_add(key, file);
+	close(file);
 }
