@@ -53,7 +53,7 @@ typedef struct CallNode {
 	Call call;
 	unsigned depth; /* It is 1 for an outermost call. */
 	unsigned index;
-	GPtrArray *children; /* It is NULL if there are none. */
+	GSList *children; /* The smallest comes first. */
 	uint64_t calls;
 	uint64_t untimed_calls;
 	CallTime self;

@@ -13,7 +13,8 @@ typedef struct {
 	const CallsView *view;
 	CallNode root;
 	GHashTable *nodes;
-	GHashTable *targets; /* By path. */
+	GHashTable *targets;  /* The node of each path's Target. */
+	GHashTable *absorbed; /* The set of the paths whose Target is absorbed. */
 	GPtrArray *pending;
 } Builder;
 
@@ -23,7 +24,7 @@ static void free_node(void *pointer)
 {
 	CallNode *node = pointer;
 
-	g_clear_pointer(&node->children, g_ptr_array_unref);
+	g_slist_free(node->children);
 	g_free(node);
 }
 
@@ -34,9 +35,7 @@ static CallNode *child_of(Builder *builder, CallNode *parent, Call call)
 	if (node->depth)
 		return node;
 	node->depth = parent->depth + 1;
-	if (!parent->children)
-		parent->children = g_ptr_array_new();
-	g_ptr_array_add(parent->children, node);
+	parent->children = g_slist_prepend(parent->children, node);
 	return node;
 }
 
@@ -63,18 +62,19 @@ static Target call_target(Builder *builder, Target outer, Call call)
 
 static Target path_target(Builder *builder, const CallPath *path)
 {
-	const Target *known = NULL;
+	CallNode *known = NULL;
 
 	for (; path && !(known = g_hash_table_lookup(builder->targets, path)); path = path->parent)
 		g_ptr_array_add(builder->pending, (void *)path);
 
-	Target target = known ? *known : (Target){ &builder->root, false };
+	Target target = { known ?: &builder->root, g_hash_table_contains(builder->absorbed, path) };
 
 	while (builder->pending->len) {
 		path = g_ptr_array_steal_index(builder->pending, builder->pending->len - 1);
 		target = call_target(builder, target, path->call);
-		g_hash_table_insert(builder->targets, (void *)path,
-				    g_memdup2(&target, sizeof target));
+		g_hash_table_insert(builder->targets, (void *)path, target.node);
+		if (target.is_absorbed)
+			g_hash_table_add(builder->absorbed, (void *)path);
 	}
 	return target;
 }
@@ -96,11 +96,11 @@ static void add_thread(Builder *builder, CallThread *thread)
 	}
 }
 
-/* The order must not depend on that of a hash table. */
+/* Puts the largest last. The order must not depend on that of a hash table. */
 static int compare_siblings(const void *first, const void *second)
 {
-	const CallNode *a = *(CallNode *const *)first;
-	const CallNode *b = *(CallNode *const *)second;
+	const CallNode *a = second;
+	const CallNode *b = first;
 	unsigned line_a = a->call.site ? a->call.site->place.line : 0;
 	unsigned line_b = b->call.site ? b->call.site->place.line : 0;
 
@@ -116,8 +116,8 @@ static void list_descendants(const CallNode *root, GPtrArray *nodes)
 	g_autoptr(GPtrArray) waiting = g_ptr_array_new();
 
 	for (const CallNode *node = root;;) {
-		for (unsigned i = node->children ? node->children->len : 0; i-- > 0;)
-			g_ptr_array_add(waiting, node->children->pdata[i]);
+		for (const GSList *child = node->children; child; child = child->next)
+			g_ptr_array_add(waiting, child->data);
 		if (!waiting->len)
 			return;
 		node = g_ptr_array_steal_index(waiting, waiting->len - 1);
@@ -137,17 +137,17 @@ static void add_up(CallNode *root)
 		call_time_add(&node->total, node->self);
 		if (node->parent)
 			call_time_add(&node->parent->total, node->total);
-		if (node->children)
-			g_ptr_array_sort(node->children, compare_siblings);
+		node->children = g_slist_sort(node->children, compare_siblings);
 	}
 }
 
 CallTree *call_tree_new(const CallGraph *graph, const CallThread *thread)
 {
 	g_autoptr(GHashTable) nodes = g_hash_table_new(call_path_hash, call_path_equal);
-	g_autoptr(GHashTable) targets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) absorbed = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
-	Builder builder = { &graph->view, { 0 }, nodes, targets, pending };
+	Builder builder = { &graph->view, { 0 }, nodes, targets, absorbed, pending };
 	CallTree *tree = g_new0(CallTree, 1);
 
 	for_each_item(CallThread *, each, graph->threads) {
@@ -167,7 +167,7 @@ CallTree *call_tree_new(const CallGraph *graph, const CallThread *thread)
 		tree->calls += node->calls;
 		tree->untimed_calls += node->untimed_calls;
 	}
-	g_clear_pointer(&builder.root.children, g_ptr_array_unref);
+	g_slist_free(builder.root.children);
 	tree->rows = call_rows_new(tree->nodes, graph->view.order);
 	return tree;
 }

@@ -18,6 +18,7 @@ struct field {
 	bool is_signed; /* This applies to the number, or to the elements of the array. */
 	unsigned scope;
 	uint64_t index;
+	const PayloadLayout *layout; /* Only for FIELD_PAYLOAD. */
 };
 
 struct encoded_class {
@@ -206,7 +207,12 @@ static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 	if (is_ours(raw)) {
 		add_fields(class, 0, bt_event_class_borrow_payload_field_class_const(raw), strings);
 	} else {
-		g_array_append_vals(class->fields, &(struct field){ .type = FIELD_PAYLOAD }, 1);
+		struct field whole = { .type = FIELD_PAYLOAD,
+				       .layout = payload_layout_new(
+					       bt_event_class_borrow_payload_field_class_const(
+						       raw)) };
+
+		g_array_append_val(class->fields, whole);
 		g_string_append_c(strings, FIELD_PAYLOAD);
 		add_string(strings, FIELD_PAYLOAD_NAME);
 	}
@@ -251,9 +257,9 @@ static union field_value add_numbers(const bt_field *array, bool is_signed)
 	return value;
 }
 
-static union field_value add_payload(const bt_field *structure)
+static union field_value add_payload(const PayloadLayout *layout, const bt_field *structure)
 {
-	payload_encode(structure, payload);
+	payload_encode(layout, structure, payload);
 
 	union field_value value = { .offset = body->len, .size = payload->len };
 
@@ -264,7 +270,7 @@ static union field_value add_payload(const bt_field *structure)
 static union field_value add_value(const struct field *field, const bt_field *scope)
 {
 	if (field->type == FIELD_PAYLOAD)
-		return add_payload(scope);
+		return add_payload(field->layout, scope);
 
 	const bt_field *raw =
 		bt_field_structure_borrow_member_field_by_index_const(scope, field->index);

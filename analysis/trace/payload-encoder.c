@@ -3,7 +3,15 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/for-each.h"
 #include "analysis/trace/payload.h"
+
+struct member {
+	uint64_t index;
+	GString *heading; /* A letter for the type, the name, and its NUL. */
+	bool is_decimal;  /* It is an integer that is shown in decimal, as most are. */
+	bool is_signed;
+};
 
 static enum payload_type append_value(const bt_field *field, GString *text);
 
@@ -13,15 +21,31 @@ static bool has_type(const bt_field *field, bt_field_class_type type)
 }
 
 /* Most fields are small numbers, and printf would take a tenth of the time to read them. */
-static void append_decimal(uint64_t number, GString *text)
+static void append_decimal(uint64_t number, bool is_signed, GString *text)
 {
-	char digits[20];
+	bool is_negative = is_signed && (int64_t)number < 0;
+	char digits[sizeof "-18446744073709551615"];
 	size_t first = sizeof digits;
 
+	number = is_negative ? -number : number;
 	do
 		digits[--first] = (char)('0' + number % 10);
 	while (number /= 10);
+	if (is_negative)
+		digits[--first] = '-';
 	g_string_append_len(text, digits + first, (gssize)(sizeof digits - first));
+}
+
+static bool is_hexadecimal(const bt_field_class *integer)
+{
+	return bt_field_class_integer_get_preferred_display_base(integer) ==
+	       BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_HEXADECIMAL;
+}
+
+static uint64_t read_integer(const bt_field *field, bool is_signed)
+{
+	return is_signed ? (uint64_t)bt_field_integer_signed_get_value(field)
+			 : bt_field_integer_unsigned_get_value(field);
 }
 
 /* Returns the label of an enumeration's value, or NULL. */
@@ -40,24 +64,18 @@ static const char *find_label(const bt_field *field)
 static enum payload_type append_integer(const bt_field *field, GString *text)
 {
 	bool is_signed = has_type(field, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER);
-	uint64_t number = is_signed ? (uint64_t)bt_field_integer_signed_get_value(field)
-				    : bt_field_integer_unsigned_get_value(field);
+	uint64_t number = read_integer(field, is_signed);
 	const char *label = find_label(field);
 
 	if (label) {
 		g_string_append(text, label);
 		return PAYLOAD_TEXT;
 	}
-	if (bt_field_class_integer_get_preferred_display_base(bt_field_borrow_class_const(field)) ==
-	    BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_HEXADECIMAL) {
+	if (is_hexadecimal(bt_field_borrow_class_const(field))) {
 		g_string_append_printf(text, "0x%" PRIx64, number);
 		return PAYLOAD_TEXT;
 	}
-	if (is_signed && (int64_t)number < 0) {
-		g_string_append_c(text, '-');
-		number = -number;
-	}
-	append_decimal(number, text);
+	append_decimal(number, is_signed, text);
 	return PAYLOAD_NUMBER;
 }
 
@@ -108,37 +126,58 @@ static bool is_sequence_length(const char *name)
 	return name[0] == '_' && g_str_has_suffix(name, "_length");
 }
 
-static void append_field(const char *name, const bt_field *field, GString *payload)
+PayloadLayout *payload_layout_new(const bt_field_class *structure)
+{
+	uint64_t count = structure ? bt_field_class_structure_get_member_count(structure) : 0;
+	PayloadLayout *layout = g_array_new(false, false, sizeof(struct member));
+
+	for (uint64_t i = 0; i < count; i++) {
+		const bt_field_class_structure_member *raw =
+			bt_field_class_structure_borrow_member_by_index_const(structure, i);
+		const bt_field_class *class =
+			bt_field_class_structure_member_borrow_field_class_const(raw);
+		const char *name = bt_field_class_structure_member_get_name(raw);
+		bt_field_class_type type = bt_field_class_get_type(class);
+		struct member member = { .index = i,
+					 .is_signed = type == BT_FIELD_CLASS_TYPE_SIGNED_INTEGER };
+
+		if (is_sequence_length(name))
+			continue;
+		member.is_decimal =
+			(member.is_signed || type == BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER) &&
+			!is_hexadecimal(class);
+		member.heading = g_string_append_c(g_string_new(NULL), PAYLOAD_NUMBER);
+		g_string_append_len(member.heading, name, (gssize)strlen(name) + 1);
+		g_array_append_val(layout, member);
+	}
+	return layout;
+}
+
+static void append_field(const struct member *member, const bt_field *field, GString *payload)
 {
 	size_t start = payload->len;
 
-	g_string_append_c(payload, PAYLOAD_TEXT);
-	g_string_append_len(payload, name, (gssize)strlen(name) + 1);
+	g_string_append_len(payload, member->heading->str, (gssize)member->heading->len);
+	if (member->is_decimal) {
+		append_decimal(read_integer(field, member->is_signed), member->is_signed, payload);
+	} else {
+		size_t limit = payload->len + PAYLOAD_VALUE_MAX;
+		enum payload_type type = append_value(field, payload);
 
-	size_t limit = payload->len + PAYLOAD_VALUE_MAX;
-	enum payload_type type = append_value(field, payload);
-
-	payload->str[start] = (char)type;
-	g_string_truncate(payload, limit);
+		payload->str[start] = (char)type;
+		g_string_truncate(payload, limit);
+	}
 	g_string_append_c(payload, '\0');
 	if (payload->len > PAYLOAD_SIZE_MAX)
 		g_string_truncate(payload, start);
 }
 
-void payload_encode(const bt_field *structure, GString *payload)
+void payload_encode(const PayloadLayout *layout, const bt_field *structure, GString *payload)
 {
-	const bt_field_class *class = structure ? bt_field_borrow_class_const(structure) : NULL;
-	uint64_t count = class ? bt_field_class_structure_get_member_count(class) : 0;
-
 	g_string_truncate(payload, 0);
-	for (uint64_t i = 0; i < count; i++) {
-		const char *name = bt_field_class_structure_member_get_name(
-			bt_field_class_structure_borrow_member_by_index_const(class, i));
-
-		if (!is_sequence_length(name))
-			append_field(
-				name,
-				bt_field_structure_borrow_member_field_by_index_const(structure, i),
-				payload);
-	}
+	for_each_element(const struct member *, member, layout)
+		append_field(member,
+			     bt_field_structure_borrow_member_field_by_index_const(structure,
+										   member->index),
+			     payload);
 }

@@ -4,5 +4,11 @@
 #include <babeltrace2/babeltrace.h>
 #include <glib.h>
 
-/* Replaces @payload by the members of @structure, which may be NULL. See payload.h. */
-void payload_encode(const bt_field *structure, GString *payload);
+/* What is known of the fields from their event's class. */
+typedef GArray PayloadLayout;
+
+/* @structure is NULL for an event without fields. The layout lasts as long as the process. */
+PayloadLayout *payload_layout_new(const bt_field_class *structure);
+
+/* Replaces the contents of @payload. */
+void payload_encode(const PayloadLayout *layout, const bt_field *structure, GString *payload);

@@ -3,7 +3,7 @@
 #include "analysis/symbols/dwarf/die-names.h"
 #include "analysis/symbols/dwarf/line-header.h"
 #include "analysis/symbols/dwarf/line-table.h"
-#include "analysis/symbols/elf/elf-file.h"
+#include "analysis/symbols/dwarf/unit-index.h"
 #include "analysis/symbols/elf/range-map.h"
 
 #include <stdlib.h>
@@ -23,9 +23,9 @@ struct DebugInfo {
 	GHashTable *files; /* A Dwarf_CU -> its array of LineFile */
 	GHashTable *paths; /* One of those files -> its complete path */
 
-	GPtrArray *units;
+	UnitIndex *units;
+	GHashTable *unit_scopes; /* A Dwarf_CU -> its Scope */
 	GPtrArray *inner_scopes;
-	RangeMap *units_by_address;
 	GHashTable *skeletons; /* A split Dwarf_CU -> the Scope of its skeleton */
 };
 
@@ -43,60 +43,64 @@ static void scope_free(void *data)
 	g_free(scope);
 }
 
-static void add_scope(DebugInfo *info, GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
+static void add_scope(DebugInfo *info, RangeMap *map, Dwarf_Die *die)
 {
 	Scope *scope = g_new0(Scope, 1);
 	Dwarf_Addr base, start, end;
 
 	scope->die = *die;
-	g_ptr_array_add(owner, scope);
+	g_ptr_array_add(info->inner_scopes, scope);
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
 		if (start >= info->code_start)
 			range_map_add(map, start, end, scope);
 	}
 }
 
-/* libdw opens the .dwo file of a split unit by itself, and would block on a FIFO. */
-static bool split_file_may_block(Dwarf_Die *unit)
+static Scope *get_unit(DebugInfo *info, const Dwarf_Die *die)
 {
-	g_autofree char *path = die_split_path(unit);
+	Scope *unit = g_hash_table_lookup(info->unit_scopes, die->cu);
 
-	return path && elf_file_is_special(path);
+	if (!unit) {
+		unit = g_memdup2(&(Scope){ .die = *die }, sizeof *unit);
+		g_hash_table_insert(info->unit_scopes, die->cu, unit);
+	}
+	return unit;
+}
+
+static Scope *unit_at(DebugInfo *info, uint64_t address)
+{
+	Dwarf_Die die;
+
+	return unit_index_find(info->units, address, &die) ? get_unit(info, &die) : NULL;
 }
 
 DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings)
 {
+	UnitIndex *units = unit_index_new(dwarf, code_start);
+
+	if (!units)
+		return NULL;
+
 	DebugInfo *info = g_new0(DebugInfo, 1);
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-	uint8_t type;
 
 	info->strings = strings;
 	info->code_start = code_start;
 	info->names = die_names_new(strings);
 	info->files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	info->paths = g_hash_table_new(NULL, NULL);
-	info->units = g_ptr_array_new_with_free_func(scope_free);
+	info->units = units;
+	info->unit_scopes = g_hash_table_new_full(NULL, NULL, NULL, scope_free);
 	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
 	info->skeletons = g_hash_table_new(NULL, NULL);
-	info->units_by_address = range_map_new();
-
-	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
-		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
-		    die.addr && (type != DW_UT_skeleton || !split_file_may_block(&die)))
-			add_scope(info, info->units, info->units_by_address, &die);
-	}
-	if (info->units->len == 0)
-		g_clear_pointer(&info, debug_info_free);
 	return info;
 }
 
 void debug_info_free(DebugInfo *info)
 {
 	g_hash_table_unref(info->skeletons);
-	range_map_free(info->units_by_address);
 	g_ptr_array_unref(info->inner_scopes);
-	g_ptr_array_unref(info->units);
+	g_hash_table_unref(info->unit_scopes);
+	unit_index_free(info->units);
 	g_hash_table_unref(info->paths);
 	g_hash_table_unref(info->files);
 	die_names_free(info->names);
@@ -122,9 +126,11 @@ static Dwarf_Die unit_tree(DebugInfo *info, Scope *unit)
 
 bool debug_info_next_unit(DebugInfo *info, unsigned *position, Dwarf_Die *unit)
 {
-	if (*position == info->units->len)
+	const GArray *all = unit_index_all(info->units);
+
+	if (*position == all->len)
 		return false;
-	*unit = unit_tree(info, info->units->pdata[(*position)++]);
+	*unit = unit_tree(info, get_unit(info, &g_array_index(all, Dwarf_Die, (*position)++)));
 	return true;
 }
 
@@ -134,7 +140,7 @@ static bool index_function(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void
 
 	if (dwarf_tag(die) == DW_TAG_subprogram &&
 	    (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
-		add_scope(indexer->info, indexer->info->inner_scopes, indexer->map, die);
+		add_scope(indexer->info, indexer->map, die);
 	return die_holds_definitions(die);
 }
 
@@ -144,7 +150,7 @@ static bool index_inlined_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, 
 	int tag = dwarf_tag(die);
 
 	if (tag == DW_TAG_inlined_subroutine)
-		add_scope(indexer->info, indexer->info->inner_scopes, indexer->map, die);
+		add_scope(indexer->info, indexer->map, die);
 	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
@@ -300,7 +306,7 @@ static void append_places(DebugInfo *info, Scope *unit, Scope *function, uint64_
 
 void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
 {
-	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *unit = unit_at(info, address);
 
 	if (unit)
 		append_places(info, unit, function_in(info, unit, address), address, places);
@@ -327,8 +333,7 @@ bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64
 	 * with lld but not with gcc, and if it is not in an inlined call. Otherwise use the
 	 * function's first line.
 	 */
-	if (!line_table_is_shared_at(unit->lines, address) &&
-	    range_map_find(info->units_by_address, address) == unit)
+	if (!line_table_is_shared_at(unit->lines, address) && unit_at(info, address) == unit)
 		place.file = NULL;
 	if (!place.file || debug_info_die_at(info, address, 1))
 		place = (CodePlace){ .file = file, .line = file ? first_line : 0 };
@@ -346,14 +351,15 @@ static bool add_definition(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void
 GArray *debug_info_definitions(DebugInfo *info)
 {
 	GArray *definitions = g_array_new(false, false, sizeof(DebugDefinition));
+	const GArray *all = unit_index_all(info->units);
 
-	for (unsigned i = 0, done = 0; i < info->units->len; i++) {
-		Dwarf_Die tree = unit_tree(info, info->units->pdata[i]);
+	for (unsigned i = 0, done = 0; i < all->len; i++) {
+		Scope *unit = get_unit(info, &g_array_index(all, Dwarf_Die, i));
+		Dwarf_Die tree = unit_tree(info, unit);
 
 		die_walk(&tree, add_definition, definitions);
 		while (done < definitions->len)
-			g_array_index(definitions, DebugDefinition, done++).unit =
-				info->units->pdata[i];
+			g_array_index(definitions, DebugDefinition, done++).unit = unit;
 	}
 	return definitions;
 }
@@ -365,7 +371,7 @@ Name debug_info_name(DebugInfo *info, Dwarf_Die *function)
 
 Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
 {
-	Scope *unit = info ? range_map_find(info->units_by_address, address) : NULL;
+	Scope *unit = info ? unit_at(info, address) : NULL;
 	Scope *chain[DIE_MAX_DEPTH];
 	size_t depth =
 		unit ? find_chain(info, function_in(info, unit, address), address, chain) : 0;
@@ -375,7 +381,7 @@ Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
 
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function)
 {
-	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *unit = unit_at(info, address);
 	Scope *scope = unit ? function_in(info, unit, address) : NULL;
 	Dwarf_Addr base, start, end;
 

@@ -50,6 +50,25 @@ static void end_sequence(Decoder *decoder)
 	decoder->row = initial_row;
 }
 
+/*
+ * Optimized code has several rows at one address, of which only the last is ever found, and many
+ * that differ only in their columns. A sequence's first row stays, for distance_from().
+ */
+static void add_row(Decoder *decoder)
+{
+	GArray *rows = decoder->table->rows;
+	const LineRow *row = &decoder->row;
+	unsigned count = rows->len - decoder->first_row;
+	LineRow *last = count ? &g_array_index(rows, LineRow, rows->len - 1) : NULL;
+
+	if (last && last->file == row->file && last->line == row->line)
+		return;
+	if (count > 1 && last->address == row->address)
+		*last = *row;
+	else
+		g_array_append_val(rows, *row);
+}
+
 static void run_extended(Decoder *decoder)
 {
 	uint64_t length = cursor_number(&decoder->header.code);
@@ -85,7 +104,7 @@ static void run(Decoder *decoder, uint8_t opcode)
 		run_extended(decoder);
 		break;
 	case DW_LNS_copy:
-		g_array_append_val(decoder->table->rows, *row);
+		add_row(decoder);
 		break;
 	case DW_LNS_advance_pc:
 		row->address += cursor_number(code) * decoder->header.instruction_size;

@@ -145,6 +145,10 @@ GPtrArray *split_units_link(Dwarf *dwarf, const char *binary_path, const char *d
 	uint8_t type;
 
 	paths->split = g_ptr_array_new_with_free_func(g_free);
+	/* Split units keep their addresses in this section, so without it none need be looked for.
+	 */
+	if (!elf_file_section(dwarf_getelf(dwarf), ".debug_addr"))
+		return packages;
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
 		if (type == DW_UT_skeleton && die.addr && !link_unit(&search, &die))
 			paths->missing++;
