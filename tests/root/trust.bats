@@ -356,12 +356,13 @@ assert_parsed_without_root() {
 
 @test "her trace is neither answered from root's reading cache nor added to it" {
 	weft record --heap=exact -- "${AS_ALICE[@]}" "$HERS/app" allocate churn
-	has_entry() { WEFT_USER=root weft report heap >report && grep -qsaF make_blocks cache/reading/*; }
+	has_entry() { WEFT_USER=root weft report heap >as-root && grep -qsaF make_blocks cache/reading/*; }
 	wait_until has_entry
 	assert_equal "$(stat -c '%u %a' cache/reading)" '0 700'
 	before=$(stat -c '%n %i %z' cache/reading/*)
 
-	weft report heap | diff report -
+	weft report heap >as-her
+	diff as-root as-her
 	weft report heap --top=1 >/dev/null
 	assert_equal "$(stat -c '%n %i %z' cache/reading/*)" "$before"
 }

@@ -98,6 +98,20 @@ static void test_own_thread_first(void)
 	g_assert_cmpuint(pairing.without_end, ==, 1);
 }
 
+/* The array's counters are 16 bits wide. */
+static void test_many_equal(void)
+{
+	const unsigned count = 200000, length = 7;
+	Latency latency = { 0 };
+
+	for (int64_t i = 0; i < count; i++)
+		latency_add(&latency, &(Span){ .from_ns = 10 * i, .to_ns = 10 * i + length });
+	latency_finish(&latency);
+	g_assert_cmpuint(latency.lengths.count, ==, count);
+	g_assert_cmpuint(latency.lengths.sum, ==, count * length);
+	latency_clear(&latency);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -105,5 +119,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/latency/recursion", test_recursion);
 	g_test_add_func("/open-spans/bound", test_open_bound);
 	g_test_add_func("/open-spans/own-thread-first", test_own_thread_first);
+	g_test_add_func("/latency/many-equal", test_many_equal);
 	return g_test_run();
 }

@@ -63,7 +63,7 @@ static void add_row(Decoder *decoder)
 
 	if (last && last->file == row->file && last->line == row->line)
 		return;
-	if (count > 1 && last->address == row->address)
+	if (last && count > 1 && last->address == row->address)
 		*last = *row;
 	else
 		g_array_append_val(rows, *row);

@@ -115,7 +115,7 @@ static Elf_Data *compressed_data(Elf_Scn *section, Elf64_Chdr *compression)
 static bool write_from_zlib(ElfCopy *copy, uint64_t offset, uint64_t size, const char *in,
 			    size_t in_size)
 {
-	g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+	char *buffer = g_malloc(BUFFER_SIZE);
 	z_stream stream = { .next_in = (Bytef *)in };
 	int status = inflateInit(&stream);
 
@@ -129,6 +129,7 @@ static bool write_from_zlib(ElfCopy *copy, uint64_t offset, uint64_t size, const
 		write_at(copy, offset + done, buffer, stream.total_out - done);
 	}
 	inflateEnd(&stream);
+	g_free(buffer);
 	return status == Z_STREAM_END && stream.total_out == size;
 }
 

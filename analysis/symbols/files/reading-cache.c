@@ -18,7 +18,7 @@
 #define TICK_US_MAX 20000
 #define COARSE_STEP_US 2000000
 
-#define BUFFER_SIZE (64 << 10)
+#define BUFFER_SIZE (32 << 10)
 
 typedef uint32_t Checksum;
 
@@ -84,7 +84,7 @@ static char *path_of(const char *key)
 /* The sum covers the key too, so that an entry is valid only under its own name. */
 static bool compute_checksum(const char *key, int file, off_t size, Checksum *sum)
 {
-	g_autofree Bytef *buffer = g_malloc(BUFFER_SIZE);
+	Bytef buffer[BUFFER_SIZE];
 	ssize_t got;
 
 	*sum = crc32_z(0, (const Bytef *)key, strlen(key));
