@@ -38,6 +38,15 @@ struct signal_stack {
 	uintptr_t frames[CPU_SAMPLE_FRAMES];
 };
 
+/*
+ * A stack with a guard page takes two of the mappings that the kernel allows a process, as many as
+ * the thread's own stack. So after the first few thousand threads, stacks come in blocks instead.
+ */
+#define BLOCK_STACKS 256
+
+static void *blocks[ARENA_THREADS / BLOCK_STACKS];
+static uint64_t block_stacks_used[BITMAP_WORDS(ARENA_THREADS)];
+
 static void (*on_timer)(const siginfo_t *info, ucontext_t *context);
 static void (*glibc_handler)(int, siginfo_t *, void *);
 static bool masks_on_small_stacks;
@@ -191,8 +200,41 @@ void cpu_signal_keep_stack(ucontext_t *context)
 		context->uc_stack = stack;
 }
 
+static struct signal_stack *claim_block_stack(void)
+{
+	int index = bitmap_claim(block_stacks_used, ARENA_THREADS);
+
+	if (index < 0)
+		return NULL;
+
+	struct signal_stack *block =
+		extents_map_inherited(&blocks[index / BLOCK_STACKS], BLOCK_STACKS * sizeof *block);
+
+	if (block)
+		return &block[index % BLOCK_STACKS];
+	bitmap_release(block_stacks_used, index);
+	return NULL;
+}
+
+static void unmap_stack(struct signal_stack *stack)
+{
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(blocks); i++) {
+		uintptr_t block = (uintptr_t)CMM_LOAD_SHARED(blocks[i]);
+		size_t index = ((uintptr_t)stack - block) / sizeof *stack;
+
+		if (block && index < BLOCK_STACKS) {
+			bitmap_release(block_stacks_used, i * BLOCK_STACKS + index);
+			return;
+		}
+	}
+	munmap(stack, sizeof *stack);
+}
+
 static struct signal_stack *map_stack(void)
 {
+	if (thread_has_slot() && thread_slot_index(weft_thread.slot) >= FIRST_THREADS)
+		return claim_block_stack();
+
 	struct signal_stack *memory =
 		mmap(NULL, sizeof *memory, PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
@@ -231,7 +273,7 @@ void cpu_signal_release_stack(void)
 	if (!weft_thread.signal_stack || syscall(SYS_sigaltstack, NULL, &stack) != 0 ||
 	    (is_own(&stack) && syscall(SYS_sigaltstack, &none, NULL) != 0))
 		return;
-	munmap(weft_thread.signal_stack, sizeof *weft_thread.signal_stack);
+	unmap_stack(weft_thread.signal_stack);
 	weft_thread.signal_stack = NULL;
 }
 

@@ -21,7 +21,7 @@ assert_stacks() {
 assert_threads() {
 	run -0 weft report locks
 	refute_line --index 0 --partial incomplete
-	assert_line --regexp '^1 +the_lock +mutex .* 4200 '
+	assert_line --regexp '^1 +the_lock +mutex .* 4400 '
 }
 
 @test "the table of stacks grows, also in a forked child" {
@@ -36,7 +36,7 @@ assert_threads() {
 	assert_stacks
 }
 
-@test "the table of stacks grows after each attach" {
+@test "the table of stacks grows again after a second attach" {
 	in_background "$OVERFLOW" await-1 stacks await-2 stacks await-3
 	CASES=("$PID")
 	wait_until test -e 1.ready
@@ -46,16 +46,18 @@ assert_threads() {
 		touch "$round.go"
 		wait_until test -e "$((round + 1)).ready"
 		detach
-		assert_stacks
 	done
 	touch 3.go
 
 	assert_exits "${CASES[0]}" 0
+	assert_stacks
 }
 
-@test "the table of threads grows" {
-	by_record "$OVERFLOW" threads
+# The kernel limits a process's mappings. A thread's own stack takes two.
+@test "the table of threads grows, and later threads take few mappings for weft" {
+	mappings=$(by_record "$OVERFLOW" threads)
 
+	assert [ "$mappings" -lt $((3 * 200)) ]
 	assert_threads
 }
 

@@ -13,7 +13,7 @@
 #define RING_WAITS 400000
 #define STACKS 8000
 #define STACK_DEPTH 120
-#define THREADS 4200
+#define THREADS 4400
 #define THREAD_STACK_SIZE (64 << 10)
 #define LAUNCHES 1000
 #define OUTER_LOCKS 4
@@ -23,6 +23,7 @@ static pthread_mutex_t the_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t outer_locks[OUTER_LOCKS];
 static pthread_mutex_t inner_locks[INNER_LOCKS];
 static pthread_barrier_t all_started;
+static int threads_running;
 static volatile int turns[2];
 
 /* The lock is never free, and the deadline has passed. */
@@ -59,22 +60,44 @@ static void descend(unsigned path, int depth)
 static void *wait_and_stay(void *unused)
 {
 	time_out();
+	__atomic_add_fetch(&threads_running, 1, __ATOMIC_SEQ_CST);
 	pthread_barrier_wait(&all_started);
 	return unused;
 }
 
+/* Waits until so many threads are running first. */
+static int count_mappings(int threads)
+{
+	while (__atomic_load_n(&threads_running, __ATOMIC_SEQ_CST) < threads)
+		usleep(1000);
+
+	FILE *maps = fopen("/proc/self/maps", "r");
+	int count = 0;
+
+	for (int character; (character = getc(maps)) != EOF;)
+		count += character == '\n';
+	fclose(maps);
+	return count;
+}
+
+/* It prints how many mappings the last 200 threads have added. */
 static int start_threads(void)
 {
 	static pthread_t threads[THREADS];
 	pthread_attr_t small;
+	int mappings = 0;
 
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, THREAD_STACK_SIZE);
-	pthread_barrier_init(&all_started, NULL, THREADS);
+	pthread_barrier_init(&all_started, NULL, THREADS + 1);
 	for (int i = 0; i < THREADS; i++) {
+		if (i == THREADS - 200)
+			mappings = count_mappings(i);
 		if (pthread_create(&threads[i], &small, wait_and_stay, NULL) != 0)
 			return fputs("cannot start enough threads\n", stderr), 1;
 	}
+	printf("%d\n", count_mappings(THREADS) - mappings);
+	pthread_barrier_wait(&all_started);
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	return 0;
