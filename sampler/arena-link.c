@@ -196,26 +196,37 @@ static uint64_t read_only_caller(const struct arena_link *link, uint32_t id)
 	return stack.depth == 1 ? words[sizeof stack / 8] + 1 : 0;
 }
 
-struct wrapped_wait arena_link_read_slot(const struct arena_link *link, int32_t tid)
+/* Reads the members from @state up to @ring. Returns the slot's index, or -1 if there is none. */
+static int find_slot(const struct arena_link *link, int32_t tid, struct arena_thread *slot)
 {
 	const size_t first = offsetof(struct arena_thread, state);
 	const size_t last = offsetof(struct arena_thread, ring);
-	const struct table slots = TABLE(TABLE_THREADS, threads);
+	uint16_t set[TID_WAYS] = { 0 };
+
+	arena_link_read(link, ARENA_OFFSET(slots_by_tid) + (uint32_t)tid % TID_SETS * sizeof set,
+			set, sizeof set);
+	for (size_t way = 0; way < TID_WAYS && set[way]; way++) {
+		if (read_entry(link, TABLE(TABLE_THREADS, threads), set[way] - 1, first,
+			       (char *)slot + first, last - first) &&
+		    slot->tid == tid && slot->state == THREAD_LIVE)
+			return set[way] - 1;
+	}
+	return -1;
+}
+
+struct wrapped_wait arena_link_read_slot(const struct arena_link *link, int32_t tid)
+{
 	struct arena_thread slot;
 	struct open_call call;
-	uint16_t index = 0;
+	int index = find_slot(link, tid, &slot);
 
-	arena_link_read(link,
-			ARENA_OFFSET(slot_by_tid) + (uint32_t)tid % ARENA_THREADS * sizeof index,
-			&index, sizeof index);
-	if (!read_entry(link, slots, index, first, (char *)&slot + first, last - first) ||
-	    slot.tid != tid)
+	if (index < 0)
 		return (struct wrapped_wait){ .type = NOT_WRAPPED };
 	if (slot.wait.lock.address)
 		return (struct wrapped_wait){ WRAPPED_WAIT,
 					      .caller = read_only_caller(link, slot.wait.stack) };
-	if (read_entry(link, slots, index, offsetof(struct arena_thread, blocking.open), &call,
-		       sizeof call) &&
+	if (read_entry(link, TABLE(TABLE_THREADS, threads), index,
+		       offsetof(struct arena_thread, blocking.open), &call, sizeof call) &&
 	    call.since)
 		return (struct wrapped_wait){ WRAPPED_CALL, call.caller, call.cfa };
 	return (struct wrapped_wait){ .type = NOT_WRAPPED };

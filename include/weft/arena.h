@@ -51,6 +51,9 @@
 #define FIRST_TALLIES 8192
 #define FIRST_ORDERS 32768
 
+#define TID_SETS 8192
+#define TID_WAYS 8
+
 #define EXTENT_WORDS (EXTENT_SIZE / sizeof(uint64_t))
 
 /* A stack starts at a multiple of this many words, and its id counts those. */
@@ -255,7 +258,8 @@ struct arena {
 	struct arena_calls calls;
 	struct arena_cpu cpu;
 	struct arena_threads lives;
-	uint16_t slot_by_tid[ARENA_THREADS]; /* Only a hint, because tids can collide. */
+	/* By tid % TID_SETS, the indices of slots plus one. A slot may since have a new thread. */
+	uint16_t slots_by_tid[TID_SETS][TID_WAYS];
 	struct arena_thread threads[FIRST_THREADS];
 	/* Stacks and file paths. They are appended and never removed. */
 	uint64_t words[ARENA_ALL_WORDS];
@@ -309,10 +313,13 @@ static inline uint64_t tally_bucket_middle(size_t bucket)
 	return bucket < 16 ? bucket : (16 + bucket % 8 * 2 + 1) << (bucket / 8 - 2);
 }
 
-/* Returns the index of the slot that may be the thread's. */
-static inline uint32_t arena_guess_slot(const struct arena *arena, int32_t tid)
+/* Returns the index of a slot that may be the thread's, or -1 if there are no more than @way. */
+static inline int arena_guess_slot(const struct arena *arena, int32_t tid, size_t way)
 {
-	return CMM_LOAD_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS]) % ARENA_THREADS;
+	if (!tid || way >= TID_WAYS)
+		return -1;
+	return (CMM_LOAD_SHARED(arena->slots_by_tid[(uint32_t)tid % TID_SETS][way]) - 1) %
+	       ARENA_THREADS;
 }
 
 /* Returns the index of the segment that has byte number @position of a ring. */

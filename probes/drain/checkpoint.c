@@ -133,7 +133,7 @@ static void emit_file_holds(struct drain *drain, uint64_t time, bool abandoned)
 
 		cmm_barrier();
 
-		int index = (int)arena_guess_slot(drain->arena, hold.tid);
+		int index = drain_find_index(drain, hold.tid);
 		struct record record = {
 			.since = tick_converter_ns(drain->tick_converter, hold.since),
 			.site = hold.site,
@@ -141,7 +141,7 @@ static void emit_file_holds(struct drain *drain, uint64_t time, bool abandoned)
 		};
 
 		record.lock.flags |= abandoned ? LOCK_ABANDONED : 0;
-		if (drain_find_slot(drain, hold.tid) && drain->threads[index].tid == hold.tid)
+		if (index >= 0 && drain->threads[index].tid == hold.tid)
 			definitions_ensure_thread(drain, index);
 		definitions_ensure_record(drain, &record);
 		drain_emit(drain, sync_held, time, hold.tid, &record, 0, MODULE_ID_NONE);

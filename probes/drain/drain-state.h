@@ -216,13 +216,14 @@ static inline struct arena_thread *drain_slot_at(const struct drain *drain, int 
 		       ?: &drain->reader->missing_slot;
 }
 
-/* Returns a thread's slot, or NULL if it has none or the arena's hint is another thread's. */
+/* Returns the index of a thread's slot, or -1. It chooses as thread_find_slot() does. */
+int drain_find_index(const struct drain *drain, int32_t tid);
+
 static inline const struct arena_thread *drain_find_slot(const struct drain *drain, int32_t tid)
 {
-	const struct arena_thread *slot =
-		drain_slot_at(drain, (int)arena_guess_slot(drain->arena, tid));
+	int index = drain_find_index(drain, tid);
 
-	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
+	return index < 0 ? NULL : drain_slot_at(drain, index);
 }
 
 /* An event that is skipped still takes a number, so that the reader sees it missing. */

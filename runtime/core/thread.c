@@ -150,6 +150,21 @@ static int claim_index(struct arena *arena)
 	return index;
 }
 
+/* The slot has its tid already. An entry is spare once its slot has no thread of that set. */
+static void list_by_tid(struct arena *arena, uint32_t tid, int index)
+{
+	uint16_t *set = arena->slots_by_tid[tid % TID_SETS];
+
+	for (size_t way = 0; way < TID_WAYS; way++) {
+		uint16_t seen = CMM_LOAD_SHARED(set[way]);
+		uint32_t other = seen ? CMM_LOAD_SHARED(thread_slot_at(seen - 1)->tid) : 0;
+
+		if (seen == index + 1 || ((!other || (other - tid) % TID_SETS) &&
+					  uatomic_cmpxchg(&set[way], seen, index + 1) == seen))
+			return;
+	}
+}
+
 struct arena_thread *thread_claim_slot(void)
 {
 	struct arena *arena = weft_runtime.arena;
@@ -172,7 +187,7 @@ struct arena_thread *thread_claim_slot(void)
 	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
-	CMM_STORE_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
+	list_by_tid(arena, tid, index);
 	/* Reaping makes a system call for each slot, so it is rarer where there are many. */
 	if (uatomic_add_return(&arena->threads_started, 1) %
 		    (THREADS_PER_REAP * (1 + index / THREADS_PER_REAP)) ==
@@ -189,9 +204,19 @@ struct arena_thread *thread_claim_slot(void)
 
 const struct arena_thread *thread_find_slot(int32_t tid)
 {
-	const struct arena_thread *slot = thread_slot_at(arena_guess_slot(weft_runtime.arena, tid));
+	const struct arena_thread *found = NULL;
+	int index;
 
-	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
+	/* A thread that has exited may keep its slot for a while, and its tid may be in use again.
+	 */
+	for (size_t way = 0; (index = arena_guess_slot(weft_runtime.arena, tid, way)) >= 0; way++) {
+		const struct arena_thread *slot = thread_slot_at(index);
+
+		if (CMM_LOAD_SHARED(slot->tid) == tid &&
+		    (!found || CMM_LOAD_SHARED(slot->state) == THREAD_LIVE))
+			found = slot;
+	}
+	return found;
 }
 
 void thread_read_name(struct arena_thread *slot)

@@ -4,6 +4,7 @@
 
 #include "probes/drain/arena-reader.h"
 #include "runtime/core/stack-table.h"
+#include "runtime/core/thread.h"
 #include "runtime/locks/lock-table.h"
 #include "runtime/start/init.h"
 #include "tests/unit/seeded.h"
@@ -54,7 +55,7 @@ static size_t make_stack(uint32_t n, uintptr_t *frames)
 
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = 0x1000 + i;
-	frames[hash / STACK_DEPTH_MAX % depth] = 0x2000 + n;
+	frames[(hash >> 8) * depth >> 24] = 0x2000 + n;
 	return depth;
 }
 
@@ -262,6 +263,35 @@ static void test_locks_keep_their_init_sites(void)
 	}
 }
 
+static void *claim_slot(void *unused)
+{
+	const struct arena_thread *slot = thread_claim_slot();
+
+	g_assert_true(slot && thread_find_slot(gettid()) == slot);
+	return unused;
+}
+
+/* No test can choose a tid, so each new thread finds a made-up one in every set. */
+static void test_colliding_tids_keep_their_slots(void)
+{
+	const int32_t first_tid = 1 << 23;
+
+	begin_private_image();
+	for (int set = 0; set < TID_SETS; set++) {
+		int index = bitmap_claim(reader.arena->threads_used, ARENA_THREADS);
+
+		if (index >= FIRST_THREADS)
+			extents_reach(TABLE_THREADS, index - FIRST_THREADS,
+				      sizeof(struct arena_thread));
+		thread_slot_at(index)->tid = first_tid + set;
+		reader.arena->slots_by_tid[set][0] = index + 1;
+	}
+	for (int i = 0; i < 20; i++)
+		g_thread_join(g_thread_new(NULL, claim_slot, NULL));
+	for (int set = 0; set < TID_SETS; set++)
+		g_assert_true(thread_find_slot(first_tid + set) == thread_slot_at(set));
+}
+
 /* Each test gets a process of its own, since extents are never unmapped. */
 static void run_in_child(const void *test)
 {
@@ -287,6 +317,7 @@ int main(int argc, char **argv)
 	add_test("/stacks/private", test_private_stacks);
 	add_test("/stacks/shared", test_shared_stacks);
 	add_test("/locks/keep-their-init-sites", test_locks_keep_their_init_sites);
+	add_test("/threads/colliding-tids", test_colliding_tids_keep_their_slots);
 	add_test("/extents/next-arena-reuses-addresses", test_next_arena_reuses_addresses);
 	add_test("/extents/file-size-bounds-growth", test_file_size_bounds_growth);
 	add_test("/extents/address-space-bounds-growth", test_address_space_bounds_growth);
