@@ -36,6 +36,7 @@ class InTurns:
     start: Callable[[Figures], AbstractContextManager[Turn]]  # It may add figures as it ends.
     unit: str
     choose: Callable[[list[float]], float] = min
+    turns: int = TURNS  # All variants of a round take as many as the one that asks for most.
 
 
 Variant = Callable[[], Figures] | InTurns
@@ -139,7 +140,8 @@ def run_round(variants: Mapping[str, Variant], left_out: Counter[str]) -> Round:
             results[name] = {}
             running.enter_context(unless_incomplete(name))
             turns[name] = running.enter_context(taking_turns[name].start(results[name]))
-        passes = [{name: turns[name]() for name in shuffled(turns)} for _ in range(TURNS)]
+        count = max((variant.turns for variant in taking_turns.values()), default=0)
+        passes = [{name: turns[name]() for name in shuffled(turns)} for _ in range(count)]
         for name, variant in taking_turns.items():
             results[name][variant.unit] = variant.choose([each[name] for each in passes])
     return results

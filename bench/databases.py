@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import harmonic_mean
 from tempfile import TemporaryDirectory
 
 from commands import TIME_LIMIT_S, Failure, background, comes_true, output
@@ -17,8 +17,13 @@ from compare import Comparison, Figures, InTurns, Turn, ratio
 from tracers import BARE, RECORD, Tracer, tracing
 
 CLIENTS = 8
-TRANSACTIONS = 50  # For each client, in each turn.
+TRANSACTIONS = 25  # For each client, in each turn.
+TURNS = 40
 ACCOUNTS = 4
+
+# weft records a process's first 200,000 allocations exactly, and samples the later ones. A server
+# passes that point within seconds, so the benchmark does too. Each round of this loop allocates.
+WARM_UP = "BEGIN NOT ATOMIC FOR i IN 1..60000 DO EXECUTE IMMEDIATE 'DO 1'; END FOR; END"
 
 
 @contextmanager
@@ -69,6 +74,7 @@ def bank(tracer: Tracer, figures: Figures) -> Iterator[Turn]:
         output(*command, "-e", "CREATE DATABASE bank; USE bank; "
                "CREATE TABLE account (id INT PRIMARY KEY, balance INT); "
                f"INSERT INTO account VALUES {rows}")
+        output(*command, "--delimiter=/", "-e", WARM_UP, "bank")
         command += ["--unbuffered", "--skip-column-names", "bank"]
         clients = [running.enter_context(background(*command, stdin=subprocess.PIPE))
                    for _ in range(CLIENTS)]
@@ -85,7 +91,7 @@ def mariadb() -> Comparison:
     for number in range(CLIENTS):
         write_transfers(Path(f"{number}.sql"), seed=number)
     return Comparison(
-        {name: InTurns(partial(bank, tracer), "transactions/s", median)
+        {name: InTurns(partial(bank, tracer), "transactions/s", harmonic_mean, TURNS)
          for name, tracer in (("bare", BARE), ("weft record", RECORD))},
         [ratio("weft record", "bare", "transactions/s", at_least=0.95)],
     )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import mkdtemp
 
 from commands import Failure, background, comes_true, output, taking_turns, workload
@@ -19,6 +19,8 @@ from tracers import BARE, RECORD, STOCK, Json, Tracer, measure, tracing
 # Each makes about as many lock acquisitions as its benchmark's title says.
 MEMCACHED_BATCHES = 420
 SQLITE_SHELL_ROWS = 205_000
+
+MEMCACHED_TURNS = 69
 
 PIGZ_INPUT_BYTES = 32 << 20
 
@@ -50,7 +52,7 @@ def memcached_server(prefix: list[str]) -> Iterator[tuple[str, str]]:
 
 @contextmanager
 def serve_memcached(tracer: Tracer, figures: Figures) -> Iterator[Turn]:
-    batches = str(MEMCACHED_BATCHES // (TURNS + 1))
+    batches = str(MEMCACHED_BATCHES // (MEMCACHED_TURNS + 1))
     with tracing(tracer) as run, memcached_server(run.prefix) as (port, pid), \
             taking_turns(workload("memcached-client"), port, pid, batches) as turn:
         yield turn
@@ -60,15 +62,17 @@ def serve_memcached(tracer: Tracer, figures: Figures) -> Iterator[Turn]:
 def serve_memcached_alone(tracer: Tracer) -> Figures:
     figures: Figures = {}
     with serve_memcached(tracer, figures) as turn:
-        figures["ms of CPU"] = median(turn() for _ in range(TURNS))
+        figures["ms of CPU"] = mean(turn() for _ in range(MEMCACHED_TURNS))
     return figures
 
 
 def memcached() -> Comparison:
     """memcached -t 4 under pipelined set + get: 2 M acquisitions"""
+    def serving(tracer: Tracer) -> InTurns:
+        return InTurns(partial(serve_memcached, tracer), "ms of CPU", mean, MEMCACHED_TURNS)
+
     return Comparison(
-        {"bare": InTurns(partial(serve_memcached, BARE), "ms of CPU", median),
-         "weft record": InTurns(partial(serve_memcached, RECORD), "ms of CPU", median),
+        {"bare": serving(BARE), "weft record": serving(RECORD),
          STOCK_ONCE: cache(partial(serve_memcached_alone, STOCK))},
         [ratio("weft record", "bare", "ms of CPU", at_most=1.03),
          ratio("weft record", STOCK_ONCE, "kB of trace", at_most=0.01)],
