@@ -69,7 +69,12 @@ static inline void blocking_begin(struct blocking_call *call, uint64_t key)
 	call->open.site = blocking_site(call->open.caller)->stack;
 	/* These pair with the barriers in open_call_read(). */
 	cmm_smp_wmb();
-	*shared = call->open;
+	/* The compiler would copy it with wide loads, which stall after narrow stores. */
+	CMM_STORE_SHARED(shared->caller, call->open.caller);
+	CMM_STORE_SHARED(shared->cfa, call->open.cfa);
+	CMM_STORE_SHARED(shared->site, call->open.site);
+	CMM_STORE_SHARED(shared->descriptor, call->open.descriptor);
+	CMM_STORE_SHARED(shared->kind, call->open.kind);
 	call->open.since = process_now();
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(shared->since, call->open.since);

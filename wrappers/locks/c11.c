@@ -38,7 +38,7 @@ WEFT_EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time)
 
 WEFT_EXPORT int mtx_trylock(mtx_t *mutex)
 {
-	return to_thrd_status(mutex_try((pthread_mutex_t *)mutex, CALLER()));
+	return to_thrd_status(lock_try_mutex((pthread_mutex_t *)mutex, CALLER()));
 }
 
 WEFT_EXPORT int mtx_unlock(mtx_t *mutex)

@@ -282,6 +282,11 @@ INLINE_CALLS int lock_acquire_mutex(pthread_mutex_t *mutex, uintptr_t caller)
 	return lock_acquire(&mutex_type, mutex, NULL, caller);
 }
 
+INLINE_CALLS int lock_try_mutex(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	return lock_try(&mutex_type, mutex, mutex_type_trylock, caller);
+}
+
 INLINE_CALLS int lock_release_mutex(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	return lock_release(&mutex_type, mutex, caller);

@@ -77,8 +77,6 @@ uint32_t lock_count_handoffs(const void *mutex);
 	(backend_traces_locks() && backend_traces_waits() && !backend_ignores_caller(caller))
 
 /* c11.c builds on these parts of the pthread wrappers. In glibc, C11's types are the same. */
-int mutex_try(pthread_mutex_t *mutex, uintptr_t caller);
-
 /* As the clock of a deadline, this stands for the clock that the condition was created with. */
 #define CONDITION_CLOCK INT32_MIN
 int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,

@@ -8,9 +8,9 @@
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/lock.h"
 
-static inline int mutex_type_try(void *pointer)
+/* Does what pthread_mutex_trylock() does. */
+static inline int mutex_type_trylock(void *pointer)
 {
-	static const struct timespec expired;
 	pthread_mutex_t *mutex = pointer;
 
 	/* glibc has to judge a call of the owner, which is an error or a recursive lock. */
@@ -20,8 +20,15 @@ static inline int mutex_type_try(void *pointer)
 				       mutex_trylock_inline(mutex, weft_thread.tid)
 			       ? 0
 			       : EBUSY;
+	return REAL(pthread_mutex_trylock)(mutex);
+}
+
+static inline int mutex_type_try(void *mutex)
+{
+	static const struct timespec expired;
+
 	if (!mutex_is_robust(mutex))
-		return REAL(pthread_mutex_trylock)(mutex);
+		return mutex_type_trylock(mutex);
 
 	/* glibc's trylock leaves an unrecoverable mutex locked, and the next caller would hang. */
 	int result = REAL(pthread_mutex_timedlock)(mutex, &expired);
@@ -61,6 +68,7 @@ static const struct lock_type mutex_type = {
 	.may_be_retaken = mutex_has_condition_waiters,
 };
 
-/* These are lock_acquire() without a deadline, and lock_release(), compiled for this type alone. */
+/* These are lock.h's functions, compiled for this type alone. The first has no deadline. */
 int lock_acquire_mutex(pthread_mutex_t *mutex, uintptr_t caller);
+int lock_try_mutex(pthread_mutex_t *mutex, uintptr_t caller);
 int lock_release_mutex(pthread_mutex_t *mutex, uintptr_t caller);

@@ -9,11 +9,6 @@
 /* Otherwise the speed of the uncontended case depends on where the linker happens to put it. */
 #define LINE_ALIGNED __attribute__((aligned(CACHE_LINE)))
 
-static int real_trylock(void *mutex)
-{
-	return REAL(pthread_mutex_trylock)(mutex);
-}
-
 static int lock_first_call(pthread_mutex_t *mutex);
 static int unlock_first_call(pthread_mutex_t *mutex);
 
@@ -90,14 +85,9 @@ WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 	return lock_acquire(&mutex_type, mutex, &(struct deadline){ clock, time }, CALLER());
 }
 
-int mutex_try(pthread_mutex_t *mutex, uintptr_t caller)
-{
-	return lock_try(&mutex_type, mutex, real_trylock, caller);
-}
-
 WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
-	int result = mutex_try(mutex, CALLER());
+	int result = lock_try_mutex(mutex, CALLER());
 
 	classic_emit(trylock, mutex, result, CALLER());
 	return result;
