@@ -62,7 +62,8 @@ static gboolean forward_flag(const char *flag, const char *value, void *data, GE
 {
 	const GOptionEntry *setting = options_find(settings_options, flag);
 	const char *name = (setting ? setting : options_find(destination_options, flag))->long_name;
-	g_autofree char *word = g_strconcat("--", name, "=", value, NULL);
+	bool takes_value = !setting || !(setting->flags & G_OPTION_FLAG_NO_ARG);
+	g_autofree char *word = g_strconcat("--", name, takes_value ? "=" : NULL, value, NULL);
 
 	g_strv_builder_add(given.record_argv, word);
 	if (g_str_equal(name, "output"))

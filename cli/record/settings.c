@@ -35,7 +35,6 @@ static struct settings chosen = {
 };
 
 static bool has_call_mode;
-static gboolean time_all;
 static uint64_t min_wait_ns;
 
 /* Each list has the modes in the order of their numbers from 1, and then "off", which is 0. */
@@ -125,6 +124,14 @@ PARSER(parse_min_duration)
 	return quantity_parse_time(option, text, &chosen.calls_min_ns, error);
 }
 
+PARSER(parse_time_all)
+{
+	(void)text;
+	(void)error;
+	chosen.calls_time_all = true;
+	return true;
+}
+
 PARSER(parse_cpu)
 {
 	chosen.cpu_hz = CPU_HZ_DEFAULT;
@@ -164,7 +171,7 @@ const GOptionEntry settings_options[] = {
 	{ "exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing_options.excluded,
 	  "Record this function, and what it calls, as part of its callers; may be repeated",
 	  "NAME" },
-	{ "time-all", 0, 0, G_OPTION_ARG_NONE, &time_all,
+	{ "time-all", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, parse_time_all,
 	  "Time every call, even of tiny functions that would only be counted", NULL },
 	{ "depth", 0, 0, G_OPTION_ARG_CALLBACK, parse_depth, "Record calls only down to this depth",
 	  "N" },
@@ -185,7 +192,6 @@ const struct settings *settings_chosen(GError **error)
 	chosen.patches = traces || tracing_options.allocating;
 	chosen.calls_include = tracing_options.included != NULL;
 	chosen.calls_exclude = tracing_options.excluded != NULL;
-	chosen.calls_time_all = time_all;
 	if (traces && !has_call_mode)
 		chosen.calls = CALLS_TRACE;
 	if (tracing_options.watched && chosen.calls != CALLS_TRACE)
@@ -206,7 +212,7 @@ const struct settings *settings_chosen(GError **error)
 		g_set_error(
 			error, WEFT_ERROR, ERROR_USAGE,
 			"--include and --exclude have no calls to choose from with --calls=off");
-	else if (time_all && (chosen.calls == CALLS_OFF || chosen.calls == CALLS_TICK))
+	else if (chosen.calls_time_all && (chosen.calls == CALLS_OFF || chosen.calls == CALLS_TICK))
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
 			    "--time-all cannot go with --calls=%s, which times no call",
 			    chosen.calls == CALLS_OFF ? "off" : "tick");

@@ -14,9 +14,12 @@
 #include "weft/bitmap.h"
 #include "weft/record.h"
 
-#define CALL_PATH_BITS 19
+/* Both tables go on in extents after their first entries. See weft/extents.h. */
+#define CALL_PATH_BITS 24
 #define CALL_PATHS (1 << CALL_PATH_BITS)
-#define CALL_CHUNKS 8192
+#define FIRST_CALL_PATHS (1 << 17)
+#define CALL_CHUNKS (3 << 16)
+#define FIRST_CALL_CHUNKS 2048
 #define CHUNK_TALLIES 64
 
 /* The path of a thread that is in no instrumented function. */
@@ -38,14 +41,19 @@ struct call_path {
 	uint32_t is_new_pair : 1;
 };
 
+struct arena_path {
+	struct call_path path;
+	uint32_t children[4]; /* See runtime/core/append-table.h. */
+};
+
 /* How far a call has come in proving that it is tiny. See runtime/calls/tiny-calls.c. */
 struct call_trial {
-	uint32_t time_before;  /* The low half of the tally's time when this round began. */
-	uint32_t rounds_left;  /* How many more rounds it has to pass. */
-	uint16_t calls_left;   /* In this round. */
-	bool has_timed_callee; /* In this round. */
-	bool has_passed;       /* Its calls are untimed now. */
-	bool has_ever_passed;
+	uint32_t time_before;     /* The low half of the tally's time when this round began. */
+	uint32_t rounds_left;     /* How many more rounds it has to pass. */
+	uint16_t calls_left;      /* In this round. */
+	uint8_t has_timed_callee; /* In this round. */
+	uint8_t has_passed;       /* Its calls are untimed now. */
+	uint8_t has_ever_passed;
 	uint8_t doubt;        /* It grows each time that an untimed call turns out to be slow. */
 	uint8_t tiny_callees; /* How many of the paths under it have ever passed. */
 };
@@ -62,12 +70,21 @@ struct call_tally {
 	struct call_trial trial;
 };
 
+/* How much of a tally has been emitted. */
+struct emitted_tally {
+	uint64_t calls; /* With the untimed ones. */
+	uint64_t time;
+	uint64_t untimed_calls;
+};
+
 /* Each thread keeps its tallies in a linked list of these. */
 struct call_chunk {
 	uint32_t next;  /* The index of the next chunk plus one, or 0. */
 	uint16_t owner; /* The index of the thread's slot. */
 	uint16_t used;
+	uintptr_t tallies_address; /* In the traced process. */
 	struct call_tally tallies[CHUNK_TALLIES];
+	struct emitted_tally emitted[CHUNK_TALLIES]; /* Only the drain uses these. */
 };
 
 /* A value of arena_thread_calls.asked_at: the drain has asked, and is about to store the time. */
@@ -84,7 +101,7 @@ struct arena_thread_calls {
 	uintptr_t innermost;
 	/* When the drain asked the next untimed hook to read the clock, or 0 if one has done so. */
 	uint64_t asked_at;
-	bool has_untimed_calls;
+	uint8_t has_untimed_calls;
 	struct call_tally outside; /* Takes the counts that are not wanted. It is never read. */
 	struct call_tally lost;    /* Counts the calls that the tables had no room for. */
 	uint32_t first_chunk;
@@ -98,13 +115,11 @@ struct arena_calls {
 	uint64_t ticks_per_1000_hooks;
 	uint64_t ticks_per_1000_untimed_hooks;
 	/* The drain sets it while no session would record which calls are untimed. */
-	bool times_all;
-	uintptr_t chunks_address; /* Where the traced process has @chunks. */
+	uint8_t times_all;
 	uint32_t paths_used;
 	uint64_t chunks_used[BITMAP_WORDS(CALL_CHUNKS)];
-	uint32_t path_children[CALL_PATHS][4]; /* See runtime/core/append-table.h. */
-	struct call_path paths[CALL_PATHS];
-	struct call_chunk chunks[CALL_CHUNKS];
+	struct arena_path paths[FIRST_CALL_PATHS];
+	struct call_chunk chunks[FIRST_CALL_CHUNKS];
 };
 
 /* From its lowest bit up, an entry's first word holds the type, the new path and a number. */
@@ -128,12 +143,21 @@ static inline uint64_t call_entry(enum call_entry_type type, uint32_t path, uint
 	return number << CALL_NUMBER_SHIFT | path << 8 | type;
 }
 
-/* A loop that follows parents always ends, even if the table is damaged. */
-static inline uint32_t call_path_parent(const struct call_path *paths, uint32_t path)
-{
-	uint32_t parent = paths[path].parent;
+/* How the functions below reach a table of paths. @at must accept any number that the table has. */
+struct call_paths {
+	struct call_path (*at)(const void *table, uint32_t number);
+	const void *table;
+};
 
-	return parent < path ? parent : CALL_PATH_NONE;
+static inline struct call_path call_path_in_array(const void *array, uint32_t number)
+{
+	return ((const struct call_path *)array)[number];
+}
+
+/* A loop that follows parents always ends, even if the table is damaged. */
+static inline uint32_t call_path_parent(struct call_path path, uint32_t number)
+{
+	return path.parent < number ? path.parent : CALL_PATH_NONE;
 }
 
 /*
@@ -142,33 +166,40 @@ static inline uint32_t call_path_parent(const struct call_path *paths, uint32_t 
  * with this call added, has all the same pairs of caller and callee. So recursion of any depth
  * needs only a few paths, and the time under each function and each pair stays exact.
  */
-static inline uint32_t call_path_fold(const struct call_path *paths, uint32_t path,
-				      uint64_t function)
+static inline uint32_t call_path_fold(struct call_paths paths, uint32_t path, uint64_t function)
 {
-	uint64_t caller = paths[path].function;
+	struct call_path inner = paths.at(paths.table, path);
+	uint64_t caller = inner.function;
 
-	for (uint32_t at = path, outer; at; at = outer) {
-		outer = call_path_parent(paths, at);
+	for (uint32_t at = path; at;) {
+		at = call_path_parent(inner, at);
 
-		bool from_caller = paths[outer].function == caller;
+		struct call_path outer = paths.at(paths.table, at);
+		bool from_caller = outer.function == caller;
 
-		if (paths[at].is_new_pair && !(from_caller && paths[at].function == function))
+		if (inner.is_new_pair && !(from_caller && inner.function == function))
 			break;
 		if (from_caller)
-			path = outer;
+			path = at;
+		inner = outer;
 	}
 	return path;
 }
 
-static inline struct call_path call_path_make(const struct call_path *paths, uint32_t parent,
+static inline struct call_path call_path_make(struct call_paths paths, uint32_t parent,
 					      uint64_t function, uint32_t site)
 {
 	struct call_path path = { function, site, parent, true };
+	struct call_path inner = paths.at(paths.table, parent);
+	uint64_t caller = inner.function;
 
-	for (uint32_t at = parent, outer; at && path.is_new_pair; at = outer) {
-		outer = call_path_parent(paths, at);
-		path.is_new_pair = paths[at].function != function ||
-				   paths[outer].function != paths[parent].function;
+	for (uint32_t at = parent; at && path.is_new_pair;) {
+		at = call_path_parent(inner, at);
+
+		struct call_path outer = paths.at(paths.table, at);
+
+		path.is_new_pair = inner.function != function || outer.function != caller;
+		inner = outer;
 	}
 	return path;
 }

@@ -16,7 +16,8 @@ struct tally_pass {
 	int index;
 	double ns_per_tick;
 	bool last;
-	bool sampled; /* Whether the times in the current block are sampled. */
+	uintptr_t untimed; /* The address of the innermost call's tally if that is untimed, or 0. */
+	bool sampled;      /* Whether the times in the current block are sampled. */
 };
 
 static struct call_chunk *owned_chunk(struct drain *drain, int index, uint32_t number)
@@ -26,9 +27,10 @@ static struct call_chunk *owned_chunk(struct drain *drain, int index, uint32_t n
 	if (number - 1 >= CALL_CHUNKS)
 		return NULL;
 
-	struct call_chunk *chunk = &drain->arena->calls.chunks[number - 1];
+	struct call_chunk *chunk =
+		arena_reader_entry(drain->reader, TABLE_CALL_CHUNKS, calls.chunks, number - 1);
 
-	return CMM_LOAD_SHARED(chunk->owner) == index ? chunk : NULL;
+	return chunk && CMM_LOAD_SHARED(chunk->owner) == index ? chunk : NULL;
 }
 
 static void flush(const struct tally_pass *pass)
@@ -52,19 +54,6 @@ static void flush(const struct tally_pass *pass)
 			 since, calls->untimed_hook_ps);
 }
 
-/* Converts an address in the traced process. Returns NULL if it is in no chunk's tallies. */
-static const struct call_tally *tally_at(const struct drain *drain, uintptr_t address)
-{
-	const struct arena_calls *shared = &drain->arena->calls;
-	uintptr_t offset = address - shared->chunks_address;
-	size_t chunk = offset / sizeof(struct call_chunk);
-	size_t tally = (offset % sizeof(struct call_chunk) - offsetof(struct call_chunk, tallies)) /
-		       sizeof(struct call_tally);
-
-	return chunk < CALL_CHUNKS && tally < CHUNK_TALLIES ? &shared->chunks[chunk].tallies[tally]
-							    : NULL;
-}
-
 static uint64_t ticks_until_now(const struct tally_pass *pass, uint64_t ticks)
 {
 	const struct drain *drain = pass->drain;
@@ -74,11 +63,12 @@ static uint64_t ticks_until_now(const struct tally_pass *pass, uint64_t ticks)
 }
 
 /*
- * Returns @tally's ticks since the last hook. For a function that blocks, no hook adds those. If an
- * untimed call has left the drain's question unanswered, the time since then is not its caller's.
- * Until the call is certainly slow, that time is held back for the thread to decide on.
+ * Returns the ticks since the last hook, for the tally at this address. For a function that blocks,
+ * no hook adds those. If an untimed call has left the drain's question unanswered, the time since
+ * then is not its caller's. Until the call is certainly slow, that time is held back for the thread
+ * to decide on.
  */
-static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct call_tally *tally)
+static uint64_t unattributed_ticks(const struct tally_pass *pass, uintptr_t tally)
 {
 	const struct drain *drain = pass->drain;
 	const struct arena_thread_calls *thread = &drain_slot_at(drain, pass->index)->calls;
@@ -86,10 +76,9 @@ static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct c
 	/* These pair with the barriers in calls_add_time(). */
 	cmm_smp_rmb();
 
-	const struct call_tally *current = tally_at(drain, CMM_LOAD_SHARED(thread->current));
-	const struct call_tally *innermost = tally_at(drain, CMM_LOAD_SHARED(thread->innermost));
+	uintptr_t current = CMM_LOAD_SHARED(thread->current);
 
-	if (!current || (tally != current && tally != innermost))
+	if (!current || (tally != current && tally != pass->untimed))
 		return 0;
 	cmm_smp_rmb();
 
@@ -97,7 +86,8 @@ static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct c
 	uint64_t asked_at = CMM_LOAD_SHARED(thread->asked_at);
 	uint64_t unanswered = 0;
 
-	if (innermost && CMM_LOAD_SHARED(innermost->trial.has_passed) && asked_at > CALL_ASKING)
+	if (pass->untimed && CMM_LOAD_SHARED(thread->innermost) == pass->untimed &&
+	    asked_at > CALL_ASKING)
 		unanswered = MIN(ticks, ticks_until_now(pass, asked_at));
 	if (tally == current)
 		return ticks - unanswered;
@@ -120,16 +110,18 @@ static void put_calls(struct block *block, const struct call_tally *tally, uint6
 	put_number(block, calls);
 }
 
-static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
-		       struct emitted_tally *emitted)
+static void pack_tally(struct tally_pass *pass, struct call_chunk *chunk, size_t index)
 {
+	const struct call_tally *shared = &chunk->tallies[index];
+	struct emitted_tally *emitted = &chunk->emitted[index];
+	uintptr_t address = CMM_LOAD_SHARED(chunk->tallies_address) + index * sizeof *shared;
 	struct block *block = &pass->drain->calls.tallies;
 	uint64_t untimed = CMM_LOAD_SHARED(shared->untimed_calls) - emitted->untimed_calls;
 	uint64_t calls =
 		CMM_LOAD_SHARED(shared->calls) + emitted->untimed_calls + untimed - emitted->calls;
 	uint64_t time = CMM_LOAD_SHARED(shared->time);
 
-	time += unattributed_ticks(pass, shared) - emitted->time;
+	time += unattributed_ticks(pass, address) - emitted->time;
 	/* The drain adds unattributed time early, so it may be ahead of the thread for a while. */
 	if ((int64_t)time < 0)
 		time = 0;
@@ -155,16 +147,34 @@ static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
 		put_calls(&pass->drain->calls.untimed, &tally, MIN(untimed, calls));
 }
 
-static void pack_chunk(struct tally_pass *pass, const struct call_chunk *chunk)
+static void pack_chunk(struct tally_pass *pass, struct call_chunk *chunk)
 {
-	struct drain *drain = pass->drain;
-	struct emitted_tally *emitted = drain->calls.emitted[chunk - drain->arena->calls.chunks];
 	size_t used = CMM_LOAD_SHARED(chunk->used);
 
 	/* Pairs with the barrier in the runtime's claim_tally(). */
 	cmm_smp_rmb();
 	for (size_t i = 0; i < MIN(used, CHUNK_TALLIES); i++)
-		pack_tally(pass, &chunk->tallies[i], &emitted[i]);
+		pack_tally(pass, chunk, i);
+}
+
+static uintptr_t find_untimed(struct drain *drain, int index)
+{
+	const struct arena_thread_calls *thread = &drain_slot_at(drain, index)->calls;
+	uintptr_t innermost = CMM_LOAD_SHARED(thread->innermost);
+	uint32_t number = CMM_LOAD_SHARED(thread->first_chunk);
+	const struct call_chunk *chunk;
+
+	if (!CMM_LOAD_SHARED(thread->has_untimed_calls))
+		return 0;
+	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {
+		size_t at = (innermost - CMM_LOAD_SHARED(chunk->tallies_address)) /
+			    sizeof *chunk->tallies;
+
+		if (at < CHUNK_TALLIES)
+			return CMM_LOAD_SHARED(chunk->tallies[at].trial.has_passed) ? innermost : 0;
+		number = CMM_LOAD_SHARED(chunk->next);
+	}
+	return 0;
 }
 
 void call_tallies_emit(struct drain *drain, int index, bool last)
@@ -172,9 +182,9 @@ void call_tallies_emit(struct drain *drain, int index, bool last)
 	uint32_t number = CMM_LOAD_SHARED(drain_slot_at(drain, index)->calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;
 	uint64_t rate_ns = tick_converter_duration_ns(drain->tick_converter, RATE_TICKS);
-	struct tally_pass pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS,
-				   .last = last };
-	const struct call_chunk *chunk;
+	struct tally_pass pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS, .last = last,
+				   .untimed = find_untimed(drain, index) };
+	struct call_chunk *chunk;
 
 	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {
 		pack_chunk(&pass, chunk);
@@ -196,7 +206,7 @@ void call_tallies_release(struct drain *drain, int index)
 
 		number = uatomic_xchg(&chunk->next, 0);
 		chunk->used = 0;
-		memset(drain->calls.emitted[released], 0, sizeof drain->calls.emitted[released]);
+		memset(chunk->emitted, 0, sizeof chunk->emitted);
 		bitmap_release(drain->arena->calls.chunks_used, released);
 	}
 }

@@ -52,24 +52,33 @@ void calls_drain_flush_paths(struct drain *drain)
 	drain_emit_block(drain, call_paths, &drain->calls.paths, 0);
 }
 
+struct call_path calls_drain_read_path(struct drain *drain, uint32_t number)
+{
+	const struct arena_path *entry =
+		arena_reader_entry(drain->reader, TABLE_CALL_PATHS, calls.paths, number);
+	struct call_path path = entry ? entry->path : (struct call_path){ 0 };
+
+	cmm_barrier(); /* The program may change the entry, so it is read only once. */
+	return path;
+}
+
 void calls_drain_define(struct drain *drain, uint32_t path)
 {
-	const struct call_path *paths = drain->arena->calls.paths;
 	struct drain_calls *calls = &drain->calls;
 
 	calls->highest_path_defined = MAX(calls->highest_path_defined, path);
 	while (path && !bitmap_test(calls->paths_defined, path)) {
-		uint32_t site = CMM_LOAD_SHARED(paths[path].site);
-		uint32_t parent = call_path_parent(paths, path);
+		struct call_path entry = calls_drain_read_path(drain, path);
+		uint32_t parent = call_path_parent(entry, path);
 
-		definitions_ensure_stack(drain, site);
+		definitions_ensure_stack(drain, entry.site);
 		if (calls->paths.size + PATH_SIZE_MAX > BLOCK_SIZE_MAX)
 			calls_drain_flush_paths(drain);
 
 		uint8_t *start = block_end(&calls->paths);
 		uint8_t *end = block_put_number(start, path);
 
-		end = block_put_number(block_put_number(end, path - parent), site);
+		end = block_put_number(block_put_number(end, path - parent), entry.site);
 		calls->paths.size += end - start;
 		bitmap_set(calls->paths_defined, path);
 		path = parent;

@@ -85,13 +85,6 @@ struct drained_thread_calls {
 	uint64_t lost;
 };
 
-/* How much of a tally has been emitted. */
-struct emitted_tally {
-	uint64_t calls; /* With the untimed ones. */
-	uint64_t time;
-	uint64_t untimed_calls;
-};
-
 struct drain_calls {
 	uint32_t mode;
 	uint32_t mode_epoch;
@@ -109,7 +102,6 @@ struct drain_calls {
 
 	uint32_t highest_path_defined;
 	uint64_t paths_defined[BITMAP_WORDS(CALL_PATHS)];
-	struct emitted_tally emitted[CALL_CHUNKS][CHUNK_TALLIES];
 	/* The threads in later slots keep all their calls, however short. */
 	struct pending_call pending[FIRST_THREADS][PENDING_CALLS_MAX];
 };
@@ -390,6 +382,9 @@ void checkpoint_emit_image_end(struct drain *drain);
 void calls_drain_read_mode(struct drain *drain);
 
 /* Defines a path and its ancestors. calls_drain_flush_paths() emits the definitions. */
+
+/* A path that does not exist is all zeroes. */
+struct call_path calls_drain_read_path(struct drain *drain, uint32_t number);
 void calls_drain_define(struct drain *drain, uint32_t path);
 void calls_drain_flush_paths(struct drain *drain);
 

@@ -3,6 +3,7 @@
 
 #include "probes/drain/drain-state.h"
 #include "probes/drain/ring-reader.h"
+#include "weft/settings.h"
 
 #define EPOCH_NS NS_PER_S
 
@@ -388,7 +389,10 @@ uint64_t drain_pass(struct drain *drain)
 	if (drain->sequence != drain->sequence_at_watermark ||
 	    (pass.has_waiters && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
 		emit_watermark(drain, pass.watermark);
-	return pass.fullest_ring > BUSY_RING_SIZE ? NS_PER_MS : DRAIN_INTERVAL_NS;
+	if (pass.fullest_ring > BUSY_RING_SIZE)
+		return NS_PER_MS;
+	/* A burst of traced calls can fill a ring in 3 ms. */
+	return drain->calls.mode == CALLS_TRACE ? 2 * NS_PER_MS : DRAIN_INTERVAL_NS;
 }
 
 bool drain_may_rest(const struct drain *drain)

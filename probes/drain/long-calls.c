@@ -11,7 +11,7 @@ void drain_watch_long_calls(struct drain *drain, struct call_watcher watcher)
 
 static uint64_t find_limit(struct drain *drain, uint32_t path)
 {
-	uint64_t function = CMM_LOAD_SHARED(drain->arena->calls.paths[path].function);
+	uint64_t function = calls_drain_read_path(drain, path).function;
 	struct arena_module module;
 	const char *file =
 		definitions_read_module(drain, definitions_find_module(drain, function), &module);

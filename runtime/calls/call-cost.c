@@ -20,8 +20,6 @@ static const struct call_hook hook = { .function = 1, .call_site = 2, .return_ad
 
 CALLS_INLINE void run_hook(bool is_exit)
 {
-	if (calls_try_untimed(&dummy_thread, is_exit, hook, &dummy.local))
-		return;
 	if (weft_runtime.clock == CLOCK_SOURCE_CYCLES)
 		calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_CYCLES, is_exit, hook,
 			  &dummy.local);
@@ -48,8 +46,8 @@ static void set_up(enum call_edge_kind kind)
 	dummy.edge.tally->trial.calls_left = ROUNDS * CALLS_PER_ROUND;
 	dummy.frames[0] = (struct call_frame){ .edge = &dummy.edge, .inner = &dummy.frames[1] };
 	dummy.frames[1] = (struct call_frame){ .outer = &dummy.frames[0] };
-	dummy_thread.version =
-		calls_version(CALLS_PROFILE, weft_process.image, weft_module_unloads_done);
+	dummy_thread.mode = CALLS_PROFILE;
+	dummy_thread.version = calls_version(weft_process.image, weft_module_unloads_done);
 	dummy_thread.top = &dummy.frames[0];
 	dummy_thread.latest = dummy.edge.successor = &dummy.edge;
 	dummy_thread.slot = &dummy.slot;

@@ -1,107 +1,18 @@
 /* A thread's hash table of the calls that it has made, with their paths and tallies. */
 #include "runtime/calls/call-filter.h"
 #include "runtime/calls/call-thread.h"
-#include "runtime/core/append-table.h"
-#include "runtime/core/stack-table.h"
 
 #define FIRST_BUCKETS 256
 #define BUCKETS_PER_EDGE 4
 
-static bool path_matches(uint32_t number, const void *key)
-{
-	const struct call_path *wanted = key;
-	const struct call_path *path = &weft_runtime.arena->calls.paths[number % CALL_PATHS];
-
-	return path->site == wanted->site && path->parent == wanted->parent;
-}
-
-static uint32_t *path_children(uint32_t number)
-{
-	return weft_runtime.arena->calls.path_children[number % CALL_PATHS];
-}
-
-static uint32_t path_add(const void *key)
-{
-	const struct call_path *wanted = key;
-	struct arena_calls *calls = &weft_runtime.arena->calls;
-	uint32_t number = uatomic_read(&calls->paths_used) < CALL_PATHS - 1
-				  ? uatomic_add_return(&calls->paths_used, 1)
-				  : 0;
-
-	if (number - 1 >= CALL_PATHS - 1)
-		return 0;
-	calls->paths[number] =
-		call_path_make(calls->paths, wanted->parent, wanted->function, wanted->site);
-	return number;
-}
-
-/* Returns CALL_PATH_NONE if there is no room. */
-static uint32_t find_path(const struct call_edge *edge, uint32_t from)
-{
-	struct arena_calls *calls = &weft_runtime.arena->calls;
-	const uintptr_t frames[CALL_SITE_DEPTH] = {
-		[CALL_SITE_FUNCTION] = edge->function,
-		[CALL_SITE_HOOK] = edge->return_address - 1,
-		[CALL_SITE_CALLER] = edge->call_site - 1,
-	};
-	struct call_path wanted = {
-		.function = edge->function,
-		.site = stack_table_intern(frames, CALL_SITE_DEPTH),
-		.parent = call_path_fold(calls->paths, from, edge->function),
-	};
-	struct append_table table = { weft_process.path_roots, path_children, path_matches,
-				      path_add };
-
-	if (wanted.site == STACK_ID_LOST)
-		return CALL_PATH_NONE;
-	return append_table_find(table, (uint64_t)wanted.parent << 40 | wanted.site, &wanted) %
-	       CALL_PATHS;
-}
-
-static struct call_chunk *claim_chunk(struct arena_thread *slot)
-{
-	struct arena *arena = weft_runtime.arena;
-	int index = bitmap_claim(arena->calls.chunks_used, CALL_CHUNKS);
-
-	if (index < 0)
-		return NULL;
-
-	struct call_chunk *chunk = &arena->calls.chunks[index];
-
-	chunk->owner = thread_slot_index(slot);
-	chunk->next = slot->calls.first_chunk;
-	/* Pairs with the barrier in the drain's owned_chunk(). */
-	cmm_smp_wmb();
-	CMM_STORE_SHARED(slot->calls.first_chunk, index + 1);
-	return chunk;
-}
-
-static struct call_tally *claim_tally(struct call_thread *thread, uint32_t from, uint32_t path)
-{
-	if (thread->mode == CALLS_TRACE)
-		return &thread->slot->calls.outside;
-	if (!thread->chunk || thread->chunk->used >= CHUNK_TALLIES)
-		thread->chunk = claim_chunk(thread->slot);
-	if (!thread->chunk)
-		return NULL;
-
-	uint16_t used = CMM_LOAD_SHARED(thread->chunk->used) % CHUNK_TALLIES;
-	struct call_tally *tally = &thread->chunk->tallies[used];
-
-	*tally = (struct call_tally){ from, thread->mode == CALLS_TICK, .path = path };
-	/* Pairs with the barrier in the drain's pack_chunk(). */
-	cmm_smp_wmb();
-	CMM_STORE_SHARED(thread->chunk->used, used + 1);
-	return tally;
-}
+/* No two stack pointers are this far apart. */
+#define GAP_UNKNOWN 1
 
 static bool is_at_depth_limit(uint32_t path)
 {
-	uint64_t left = weft_runtime.settings.calls_depth;
+	uint64_t limit = weft_runtime.settings.calls_depth;
 
-	for (; path && left; left--)
-		path = call_path_parent(weft_runtime.arena->calls.paths, path);
-	return !left && weft_runtime.settings.calls_depth;
+	return limit && call_tables_path_reaches(path, limit);
 }
 
 /* Returns what takes the place of the path if the call is hidden, or else CALL_PATH_NONE. */
@@ -144,13 +55,13 @@ static void look_up(struct call_thread *thread, struct call_edge *edge)
 	}
 
 	uint32_t from = edge->context % CALL_PATHS;
-	uint32_t path = find_path(edge, from);
+	uint32_t path = call_tables_find_path(edge, from);
 
-	if (edge->tally && edge->path == path)
+	if (path && edge->path == path)
 		return;
 	edge->path = path;
-	edge->kind = EDGE_TIMED;
-	edge->tally = path ? claim_tally(thread, from, path) : NULL;
+	edge->kind = thread->mode == CALLS_TICK ? EDGE_SAMPLED : EDGE_TIMED;
+	edge->tally = path ? call_tables_claim_tally(thread, from, path) : NULL;
 	if (!edge->tally)
 		hide(thread, edge, CALL_LOST);
 }
@@ -203,6 +114,7 @@ static struct call_edge *add(struct call_thread *thread, struct call_hook hook)
 	edge->return_address = hook.return_address;
 	edge->context = call_frame_context(thread->top);
 	edge->successor = edge;
+	edge->gap = GAP_UNKNOWN;
 	if (call_is_patched(hook.function, hook.return_address))
 		edge->frame_size = PATCHED_FRAME_SIZE;
 	insert(thread, edge);
@@ -255,7 +167,9 @@ void call_edges_invalidate(struct call_thread *thread, bool forget_tallies)
 		if (!edge)
 			continue;
 		edge->span = 0;
+		edge->gap = GAP_UNKNOWN;
+		/* A hook that a signal handler has interrupted may still use the edge's tally. */
 		if (forget_tallies)
-			edge->tally = NULL;
+			hide(thread, edge, CALL_EXCLUDED);
 	}
 }

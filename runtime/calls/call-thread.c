@@ -20,7 +20,8 @@ struct call_thread call_thread_none = { .top = &no_frame,
 					.latest = &call_thread_none.base_edge,
 					.base_edge.successor = &call_thread_none.base_edge };
 
-__thread struct call_threads weft_calls = { &call_thread_none, &call_thread_none };
+__thread struct call_threads weft_calls = { &call_thread_none, &call_thread_none,
+					    &call_thread_none };
 
 static struct call_pool *map_pool(size_t size)
 {

@@ -40,7 +40,9 @@ struct call_hook {
 };
 
 enum call_edge_kind {
-	EDGE_TIMED,  /* Any recorded call of the tick mode has this kind too. */
+	EDGE_TIMED,
+	EDGE_SAMPLED, /* A recorded call of the tick mode. */
+	/* From here on, the call has no time of its own. */
 	EDGE_HIDDEN, /* Its path has CALL_HIDDEN. */
 	EDGE_TINY,   /* It is counted, and its time goes to its caller. */
 };
@@ -96,15 +98,18 @@ struct call_pool {
 
 struct call_thread {
 	struct call_pool first_pool;
-	uint64_t version; /* The calls_version() for which the edges are valid. */
+	uint32_t version; /* The calls_version() for which the edges are valid. */
+	enum calls_mode mode;
 	struct call_frame *top;
 	struct call_edge *latest; /* The last call that the fast path took. */
 	struct call_edge **buckets;
 	uint32_t bucket_mask;
 	uint32_t deferred_count;
 	struct arena_thread *slot;
+	/* In the trace mode: where the ring's current segment is, and the head at its start. */
+	char *segment;
+	uint64_t segment_head;
 
-	enum calls_mode mode;
 	uint32_t image;
 	uint32_t unloads;
 	bool is_changing; /* Set in the slow path. It stays set if a signal handler jumps out. */
@@ -130,6 +135,8 @@ struct call_thread {
 struct call_threads {
 	struct call_thread *own;
 	struct call_thread *fast; /* Equals @own while the fast path may be used. */
+	/* Equals @fast if the exported hooks may record at once; see weft_calls_init(). */
+	struct call_thread *direct;
 };
 
 extern WEFT_SHARED __thread struct call_threads weft_calls
@@ -179,16 +186,18 @@ static inline bool call_edge_fits(const struct call_edge *edge, const struct cal
 	return edge && top->sp - hook.sp - edge->gap < edge->span;
 }
 
-/* Returns whether an exit hook is the top frame's. The hook may have been a tail call. */
-static inline bool call_frame_returns(const struct call_frame *top, struct call_hook hook)
+/* Returns whether an exit hook is that of @top, which has @edge. The hook may have been a tail
+ * call. */
+static inline bool call_frame_returns(const struct call_frame *top, const struct call_edge *edge,
+				      struct call_hook hook)
 {
-	const struct call_edge *edge = top->edge;
-
 	if (caa_unlikely(edge->function != hook.function))
 		return false;
-	if (hook.return_address == hook.call_site)
-		return hook.sp == top->sp + edge->frame_size;
-	return hook.sp == top->sp;
+
+	/* A branch would cost more than this mask does. */
+	uint32_t if_tail_call = -(uint32_t)(hook.return_address == hook.call_site);
+
+	return caa_likely(hook.sp == top->sp + (edge->frame_size & if_tail_call));
 }
 
 static inline bool call_is_patched(uintptr_t function, uintptr_t hook_return_address)
@@ -206,7 +215,7 @@ static inline bool call_frame_is_left_by(const struct call_frame *frame, struct 
 /* Returns the frame that gets the time while @frame is the top one. */
 static inline struct call_frame *call_frame_timed(struct call_frame *frame)
 {
-	while (frame->edge->kind != EDGE_TIMED)
+	while (frame->edge->kind >= EDGE_HIDDEN)
 		frame = frame->outer;
 	return frame;
 }
@@ -237,6 +246,18 @@ void call_edges_invalidate(struct call_thread *thread, bool forget_tallies);
 
 /* Returns how many of the outermost frames --include leaves out. */
 uint32_t call_edges_count_not_included(const struct call_thread *thread);
+
+/* call-tables.c */
+
+/* Returns the path of the call, made on path @from, or CALL_PATH_NONE if there is no room. */
+uint32_t call_tables_find_path(const struct call_edge *edge, uint32_t from);
+
+/* Returns whether @path has at least @depth calls. */
+bool call_tables_path_reaches(uint32_t path, uint64_t depth);
+
+/* Returns NULL if there is no room. */
+struct call_tally *call_tables_claim_tally(struct call_thread *thread, uint32_t from,
+					   uint32_t path);
 
 /* call-stacks.c */
 

@@ -23,6 +23,7 @@ static struct {
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static bool hooks_are_direct;
 
 static struct call_edge *timed_edge(const struct call_thread *thread)
 {
@@ -31,6 +32,7 @@ static struct call_edge *timed_edge(const struct call_thread *thread)
 
 static void disable_fast_path(void)
 {
+	CMM_STORE_SHARED(weft_calls.direct, &call_thread_none);
 	CMM_STORE_SHARED(weft_calls.fast, &call_thread_none);
 	cmm_barrier();
 }
@@ -38,9 +40,11 @@ static void disable_fast_path(void)
 /* An exiting thread stays on the slow path, since it will soon give up its slot and memory. */
 static void enable_fast_path(struct call_thread *thread)
 {
-	thread->version = calls_version(thread->mode, thread->image, thread->unloads);
+	thread->version = calls_version(thread->image, thread->unloads);
 	cmm_barrier();
 	CMM_STORE_SHARED(weft_calls.fast, thread);
+	if (hooks_are_direct)
+		CMM_STORE_SHARED(weft_calls.direct, thread);
 	if (CMM_LOAD_SHARED(thread->deferred_count) || weft_thread.exit_rounds || !has_exit_key)
 		disable_fast_path();
 }
@@ -71,6 +75,8 @@ static bool set_position(struct call_thread *thread, uint64_t began, bool is_liv
 		entry = ring_reserve(&slot->ring, (CALL_POSITION_WORDS + 1) * sizeof *entry);
 		if (!entry)
 			return false;
+		thread->segment_head = slot->ring.head - slot->ring.head % SEGMENT_SIZE;
+		thread->segment = (char *)entry - slot->ring.head % SEGMENT_SIZE;
 	}
 
 	uint64_t now = is_live ? process_now() : MAX(began, slot->calls.since);
@@ -130,7 +136,7 @@ static bool enter(struct call_thread *thread, struct call_hook hook, uint64_t be
 	}
 
 	bool is_written = set_position(thread, began, is_live) &&
-			  calls_write(slot, CALL_ENTER, edge->path, slot->calls.since);
+			  calls_write(thread, slot, CALL_ENTER, edge->path, slot->calls.since);
 
 	calls_push(thread, thread->top->inner, edge, hook.sp);
 	return is_written;
@@ -141,8 +147,9 @@ static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t be
 	struct call_frame *top = thread->top;
 	struct arena_thread *slot = thread->slot;
 
-	if (!call_frame_returns(top, hook) && (top->edge->function != hook.function ||
-					       (is_live && top->sp - hook.sp >= ALLOCA_MAX))) {
+	if (!call_frame_returns(top, top->edge, hook) &&
+	    (top->edge->function != hook.function ||
+	     (is_live && top->sp - hook.sp >= ALLOCA_MAX))) {
 		if (is_live)
 			call_stacks_sync(thread, hook, true);
 		return set_position(thread, began, is_live);
@@ -152,8 +159,9 @@ static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t be
 		return set_position(thread, began, is_live);
 	}
 
-	bool is_written = set_position(thread, began, is_live) &&
-			  calls_write(slot, CALL_EXIT, top->outer->edge->path, slot->calls.since);
+	bool is_written =
+		set_position(thread, began, is_live) &&
+		calls_write(thread, slot, CALL_EXIT, top->outer->edge->path, slot->calls.since);
 
 	thread->top = top->outer;
 	return is_written;
@@ -231,7 +239,6 @@ static void publish_mode(enum calls_mode mode)
 		pthread_setspecific(exit_key, &exit_key);
 	calls->depth_limit = weft_runtime.settings.calls_depth;
 	calls->shortest_ns = weft_runtime.settings.calls_min_ns;
-	calls->chunks_address = (uintptr_t)calls->chunks;
 
 	/* It is 0 while another thread measures it. */
 	uint64_t cost = mode == CALLS_TICK ? 0 : call_cost_of_1000_hooks(EDGE_TIMED);
@@ -378,11 +385,12 @@ static void on_tick(uint64_t elapsed_ns, uintptr_t interrupted_at)
 		timed_edge(thread)->tally->time += elapsed_ns;
 }
 
-void weft_calls_init(uintptr_t address)
+void weft_calls_init(uintptr_t address, bool are_direct)
 {
 	static size_t libraries;
 	struct dl_find_object object;
 
+	hooks_are_direct = are_direct;
 	if (libraries == 0) {
 		has_exit_key = pthread_key_create(&exit_key, end_thread) == 0 &&
 			       exit_key < KEYS_WITHOUT_ALLOCATION;

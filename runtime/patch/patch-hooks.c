@@ -46,8 +46,6 @@ CALLS_INLINE bool try_to_record(bool is_exit, struct call_hook hook)
 	if (caa_likely(mode == CALLS_TRACE && weft_runtime.clock == CLOCK_SOURCE_CYCLES))
 		return calls_try(thread, CALLS_TRACE, CLOCK_SOURCE_CYCLES, is_exit, hook,
 				 &weft_thread);
-	if (mode == CALLS_TICK)
-		return calls_try_tick(thread, is_exit, hook);
 	return mode == CALLS_OFF ||
 	       calls_try(thread, mode, weft_runtime.clock, is_exit, hook, &weft_thread);
 }

@@ -157,10 +157,9 @@ records_leaf_as_overhead() {
 	assert_counts 'main 1' 'main;outer 2' 'main;outer;inner 2' 'main;outer;inner;leaf 2'
 }
 
-@test "calls that the table of paths has no room for are counted" {
+@test "the tables of paths and tallies grow" {
 	weft record -- "$PROGRAMS/calls" many_paths
 
-	weft report calls --flat --json >report.json
-	assert_equal "$(jq '.calls.calls + (.notes[] | select(.code == "call-table-full" and .loss).message |
-		split(" ")[-1] | tonumber)' report.json)" 1398102
+	assert_equal "$(calls --function=leaf '"\(.calls) \(.functions[0].calls)"')" '349526 262144'
+	assert_equal "$(jq .complete report.json)" true
 }

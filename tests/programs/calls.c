@@ -304,7 +304,7 @@ FUNCTION void plugins(void)
 	}
 }
 
-/* No pair repeats on a path, so each of the 1,398,101 calls has a path of its own. */
+/* No pair repeats on a path, so each of the 349,525 calls has a path of its own. */
 #define LEVEL(name, next)        \
 	FUNCTION void name(void) \
 	{                        \
@@ -314,8 +314,7 @@ FUNCTION void plugins(void)
 		next();          \
 	}
 
-LEVEL(level9, leaf)
-LEVEL(level8, level9)
+LEVEL(level8, leaf)
 LEVEL(level7, level8)
 LEVEL(level6, level7)
 LEVEL(level5, level6)

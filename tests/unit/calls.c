@@ -44,7 +44,8 @@ static uint64_t pair_bit(uint64_t caller, uint64_t callee)
 static uint32_t call(GArray *table, uint32_t from, uint64_t function)
 {
 	const struct call_path *paths = (const struct call_path *)table->data;
-	uint32_t parent = call_path_fold(paths, from, function);
+	struct call_paths all = { call_path_in_array, paths };
+	uint32_t parent = call_path_fold(all, from, function);
 
 	g_assert_cmpuint(paths[parent].function, ==, paths[from].function);
 	for (uint32_t path = parent + 1; path < table->len; path++) {
@@ -52,7 +53,7 @@ static uint32_t call(GArray *table, uint32_t from, uint64_t function)
 			return path;
 	}
 
-	struct call_path made = call_path_make(paths, parent, function, 1);
+	struct call_path made = call_path_make(all, parent, function, 1);
 
 	g_array_append_val(table, made);
 	return table->len - 1;

@@ -27,7 +27,6 @@ static hook_function *next_hooks[2];
 #ifdef WEFT_DROPIN
 
 #define HOOK_CLOCK CLOCK_SOURCE_MONOTONIC
-#define HOOK_CLOCK_IS_FIXED true
 
 CALLS_INLINE enum calls_mode hook_mode(void)
 {
@@ -46,63 +45,144 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 #else
 
 #define HOOK_CLOCK CLOCK_SOURCE_CYCLES
-#define HOOK_CLOCK_IS_FIXED false
 #define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
 #define hook_must_stop() false
 
-/* The mode, if there is no next hook and it needs no clock but HOOK_CLOCK. Otherwise CALLS_OFF. */
-static enum calls_mode fast_mode;
-
 #endif
 
-#define HOOK_VARIANT(name, mode, clock, is_exit)                                             \
-	static NOINLINE void name(uintptr_t function, uintptr_t call_site, uintptr_t sp,     \
-				  uintptr_t return_address)                                  \
-	{                                                                                    \
-		calls_record(mode, clock, is_exit,                                           \
-			     (struct call_hook){ function, call_site, sp, return_address }); \
+/*
+ * The fast path is cut into these small functions. Each keeps only what it cannot find in the edge,
+ * and so has registers enough.
+ */
+
+static NOINLINE void enter_slowly(const struct call_edge *edge, uintptr_t sp)
+{
+	weft_calls_slowly(edge->function, edge->call_site, sp, edge->return_address, hook_mode(),
+			  false);
+}
+
+static NOINLINE void exit_slowly(const struct call_edge *edge, uintptr_t sp,
+				 uintptr_t return_address)
+{
+	weft_calls_slowly(edge->function, edge->call_site, sp, return_address, hook_mode(), true);
+}
+
+#define TIMED_HOOKS(name, mode)                                                                \
+	static NOINLINE void enter_##name(struct call_edge *edge, uintptr_t sp,                \
+					  struct call_thread *thread)                          \
+	{                                                                                      \
+		if (!calls_enter_timed(thread, mode, HOOK_CLOCK, edge, sp, &weft_thread))      \
+			enter_slowly(edge, sp);                                                \
+	}                                                                                      \
+	static NOINLINE void exit_##name(const struct call_edge *edge, uintptr_t sp,           \
+					 uintptr_t return_address, struct call_thread *thread, \
+					 const struct call_frame *top)                         \
+	{                                                                                      \
+		if (!calls_exit_timed(thread, mode, HOOK_CLOCK, top, sp, return_address,       \
+				      &weft_thread))                                           \
+			exit_slowly(edge, sp, return_address);                                 \
 	}
 
-HOOK_VARIANT(enter_tick, CALLS_TICK, HOOK_CLOCK, false)
-HOOK_VARIANT(enter_profile, CALLS_PROFILE, HOOK_CLOCK, false)
-HOOK_VARIANT(exit_profile, CALLS_PROFILE, HOOK_CLOCK, true)
-HOOK_VARIANT(enter_trace, CALLS_TRACE, HOOK_CLOCK, false)
-HOOK_VARIANT(exit_trace, CALLS_TRACE, HOOK_CLOCK, true)
-HOOK_VARIANT(enter_any, hook_mode(), weft_runtime.clock, false)
-HOOK_VARIANT(exit_any, hook_mode(), weft_runtime.clock, true)
+TIMED_HOOKS(profile, CALLS_PROFILE)
+TIMED_HOOKS(trace, CALLS_TRACE)
+
+CALLS_INLINE void enter_by_edge(struct call_thread *thread, struct call_edge *edge, uintptr_t sp)
+{
+	if (caa_likely(edge->kind != EDGE_TIMED)) {
+		if (caa_unlikely(!calls_enter_untimed(thread, edge, sp)))
+			enter_slowly(edge, sp);
+	} else if (thread->mode == CALLS_TRACE) {
+		enter_trace(edge, sp, thread);
+	} else {
+		enter_profile(edge, sp, thread);
+	}
+}
+
+/* Records a return of the top frame, or a call that was predicted. Returns false for any other. */
+CALLS_INLINE bool hook_try_predicted(struct call_thread *thread, bool is_exit,
+				     struct call_hook hook)
+{
+	if (!is_exit) {
+		struct call_edge *edge = calls_predict_edge(thread, hook);
+
+		if (edge)
+			enter_by_edge(thread, edge, hook.sp);
+		return edge;
+	}
+
+	const struct call_frame *top = CMM_LOAD_SHARED(thread->top);
+	const struct call_edge *edge = CMM_LOAD_SHARED(top->edge);
+
+	if (!call_frame_returns(top, edge, hook))
+		return false;
+	if (caa_likely(edge->kind != EDGE_TIMED)) {
+		if (caa_unlikely(!calls_exit_untimed(thread, top, edge)))
+			exit_slowly(edge, hook.sp, hook.return_address);
+	} else if (thread->mode == CALLS_TRACE) {
+		exit_trace(edge, hook.sp, hook.return_address, thread, top);
+	} else {
+		exit_profile(edge, hook.sp, hook.return_address, thread, top);
+	}
+	return true;
+}
+
+/* The thread is in the wanted mode, and its clock is HOOK_CLOCK. */
+static NOINLINE void enter_unpredicted(uintptr_t function, uintptr_t call_site, uintptr_t sp,
+				       uintptr_t return_address, struct call_thread *thread)
+{
+	struct call_edge *edge = calls_find_edge(
+		thread, (struct call_hook){ function, call_site, sp, return_address });
+
+	if (caa_likely(edge))
+		enter_by_edge(thread, edge, sp);
+	else
+		weft_calls_slowly(function, call_site, sp, return_address, hook_mode(), false);
+}
+
+#ifdef WEFT_DROPIN
 
 CALLS_INLINE void hook_record_mode(enum calls_mode mode, bool is_exit, struct call_hook hook)
 {
-	if (caa_likely(mode == CALLS_TICK)) {
-		if (is_exit)
-			calls_record(CALLS_TICK, HOOK_CLOCK, true, hook);
-		else if (caa_unlikely(!calls_try_predicted_tick(hook)))
-			enter_tick(hook.function, hook.call_site, hook.sp, hook.return_address);
-	} else if (mode == CALLS_PROFILE) {
-		if (calls_try_untimed(weft_calls.fast, is_exit, hook, &weft_thread))
-			return;
-		(is_exit ? exit_profile : enter_profile)(hook.function, hook.call_site, hook.sp,
-							 hook.return_address);
-	} else {
-		(is_exit ? exit_trace : enter_trace)(hook.function, hook.call_site, hook.sp,
-						     hook.return_address);
-	}
+	struct call_thread *thread = weft_calls.fast;
+	bool is_current = mode != CALLS_OFF && thread->mode == mode;
+
+	if (is_current && hook_try_predicted(thread, is_exit, hook))
+		return;
+	if (is_current && !is_exit)
+		enter_unpredicted(hook.function, hook.call_site, hook.sp, hook.return_address,
+				  thread);
+	else
+		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
+				  is_exit);
 }
+
+#else
+
+/* This is for a process with another clock, or with hooks in another library too. */
+static NOINLINE void record_with_any_clock(uintptr_t function, uintptr_t call_site, uintptr_t sp,
+					   uintptr_t return_address, enum calls_mode mode,
+					   bool is_exit)
+{
+	struct call_hook hook = { function, call_site, sp, return_address };
+
+	if (!calls_try(weft_calls.fast, mode, weft_runtime.clock, is_exit, hook, &weft_thread))
+		weft_calls_slowly(function, call_site, sp, return_address, mode, is_exit);
+}
+
+CALLS_INLINE void hook_record_mode(enum calls_mode mode, bool is_exit, struct call_hook hook)
+{
+	record_with_any_clock(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
+			      is_exit);
+}
+
+#endif
 
 CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
 {
 	enum calls_mode mode = hook_mode();
 
-	if (mode == CALLS_OFF && caa_likely(!hook_must_stop()))
-		return;
-	if (mode == CALLS_OFF)
-		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
-				  is_exit);
-	else if (HOOK_CLOCK_IS_FIXED)
+	if (mode != CALLS_OFF || caa_unlikely(hook_must_stop()))
 		hook_record_mode(mode, is_exit, hook);
-	else
-		(is_exit ? exit_any : enter_any)(hook.function, hook.call_site, hook.sp,
-						 hook.return_address);
 }
 
 /* Emits a classic event unless @emit is NULL, records the call, and calls the next hook. */
@@ -121,8 +201,13 @@ CALLS_INLINE void hook_run(bool is_exit, struct call_hook hook, bool is_classic,
 			   hook_function *emit)
 {
 #ifndef WEFT_DROPIN
-	if (caa_likely(fast_mode == CALLS_TICK) || fast_mode) {
-		hook_record_mode(fast_mode, is_exit, hook);
+	struct call_thread *thread = weft_calls.direct;
+
+	if (caa_likely(hook_try_predicted(thread, is_exit, hook)))
+		return;
+	if (!is_exit && caa_likely(thread->mode != CALLS_OFF)) {
+		enter_unpredicted(hook.function, hook.call_site, hook.sp, hook.return_address,
+				  thread);
 		return;
 	}
 #endif
@@ -146,14 +231,13 @@ void hook_init(void)
 {
 	next_hooks[false] = null_if_in_libc(REAL(__cyg_profile_func_enter));
 	next_hooks[true] = null_if_in_libc(REAL(__cyg_profile_func_exit));
-	weft_calls_init((uintptr_t)hook_init);
 #ifdef WEFT_DROPIN
+	weft_calls_init((uintptr_t)hook_init, false);
 	/* If both libraries are loaded, the one whose hooks are called first starts last. */
 	weft_calls_recorder = next_hooks;
 #else
-	bool is_fast = !next_hooks[false] && !next_hooks[true] &&
-		       (weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK);
-
-	fast_mode = is_fast ? hook_mode() : CALLS_OFF;
+	weft_calls_init((uintptr_t)hook_init,
+			!next_hooks[false] && !next_hooks[true] &&
+				(weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK));
 #endif
 }

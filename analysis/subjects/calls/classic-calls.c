@@ -69,7 +69,7 @@ static uint32_t site_of(ImageCalls *calls, CallKey key)
 
 static uint32_t add_path(ImageCalls *calls, CallKey key, uint32_t site)
 {
-	const struct call_path *paths = image_calls_path(calls, CALL_PATH_NONE);
+	struct call_paths paths = { call_path_in_array, calls->paths->data };
 	CallKey child = key;
 
 	child.context = call_path_fold(paths, key.context, key.function);
