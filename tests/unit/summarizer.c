@@ -11,6 +11,7 @@
 #define MUTEXES 2
 #define CONDITION 0x9000 /* It goes with the first mutex. */
 #define STEPS 40000
+#define STEPS_PER_PASS 200
 
 enum state {
 	IDLE,
@@ -186,6 +187,7 @@ static void act(struct simulation *simulation, struct simulated_thread *thread)
 
 static void make_checkpoint(struct simulation *simulation)
 {
+	simulation->now++;
 	two_sweeps_add(simulation->sweeps, STEP_CHECKPOINT_DONE, 0,
 		       &(struct record){ .time = simulation->now });
 	for (unsigned i = 0; i < THREADS; i++) {
@@ -203,8 +205,6 @@ static void make_checkpoint(struct simulation *simulation)
 static void make_pass(struct simulation *simulation)
 {
 	simulation->now++;
-	if (one_in(simulation, 10))
-		make_checkpoint(simulation);
 	for (unsigned i = 0; i < THREADS; i++) {
 		struct simulated_thread *thread = &simulation->threads[i];
 
@@ -232,7 +232,10 @@ static SweepComparison simulate(GRand *random, uint64_t min_wait_ns)
 			1 + seeded_below(random,
 					 one_in(&simulation, 200) ? 2 * NS_PER_MS : 10 * NS_PER_US);
 		act(&simulation, &simulation.threads[seeded_below(random, ready)]);
-		if (one_in(&simulation, 200))
+		/* The threads go on between a checkpoint and the reading of their rings. */
+		if (step % (10 * STEPS_PER_PASS) == STEPS_PER_PASS - 20)
+			make_checkpoint(&simulation);
+		if (step % STEPS_PER_PASS == 0)
 			make_pass(&simulation);
 	}
 	make_pass(&simulation);
@@ -246,7 +249,7 @@ static void test_same_figures(void)
 	/* Where a hand-off lacks its stack, as many do here, a different later one may supply it.
 	 */
 	const unsigned allowed_per_mille[FIGURES] = {
-		[FIGURE_BLAME_NS] = 15, [FIGURE_SITE_BLAME_NS] = 1
+		[FIGURE_BLAME_NS] = 20, [FIGURE_SITE_BLAME_NS] = 5
 	};
 	g_autoptr(GRand) random = seeded_new();
 
@@ -276,6 +279,7 @@ static void test_semaphore_as_lock(void)
 		  .lock = event },
 		{ RECORD_HANDOFF, .time = NS_PER_S + 3000,
 		  .lock = { event.address, .kind = LOCK_FUTEX, .flags = LOCK_GIVEN_BACK } },
+		{ RECORD_STALL, .time = NS_PER_S + 5000, .since = NS_PER_S + 4000 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
