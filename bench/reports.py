@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from commands import Failure, output, workload
@@ -38,8 +38,8 @@ def first_figures(trace: str, *options: str) -> Figures:
 
 
 def with_empty_cache(trace: str, *options: str) -> Figures:
-    with tempfile.TemporaryDirectory() as cache:
-        return report_figures("env", f"WEFT_CACHE={cache}", "weft", "report", *options,
+    with tempfile.TemporaryDirectory() as folder:
+        return report_figures("env", f"WEFT_CACHE={folder}", "weft", "report", *options,
                               "-i", trace)[1]
 
 
@@ -87,11 +87,14 @@ def second_report() -> Comparison:
     """The reports that follow the first on python3 with SQLite, and the first on one CPU"""
     record_whole("sqlite", [], sys.executable, workload("sqlite_threads.py"))
 
+    @cache
+    def without_cache(*options: str) -> str:
+        return output("env", "WEFT_CACHE=", "weft", "report", *options, "-i", "sqlite")
+
     def after_first(*options: str) -> Figures:
-        expected = output("env", "WEFT_CACHE=", "weft", "report", *options, "-i", "sqlite")
         first_report("sqlite")
         printed, figures = report_figures("weft", "report", *options, "-i", "sqlite")
-        if printed != expected:
+        if printed != without_cache(*options):
             raise Failure(f"the cache changes 'weft report {' '.join(options)}'")
         return figures
 

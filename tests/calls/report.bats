@@ -163,3 +163,11 @@ records_leaf_as_overhead() {
 	assert_equal "$(calls --function=leaf '"\(.calls) \(.functions[0].calls)"')" '349526 262144'
 	assert_equal "$(jq .complete report.json)" true
 }
+
+# A filter turns off the reader's loop for the usual steps.
+@test "a window around a whole call trace changes no figure" {
+	weft record --calls=trace -- "$PROGRAMS/calls" jumps
+
+	assert_equal "$(calls --to=1000s .)" "$(calls .)"
+	assert_counts "${JUMPS[@]}"
+}
