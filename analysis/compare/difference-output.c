@@ -7,6 +7,7 @@
 #include "analysis/writer/json-writer.h"
 #include "analysis/writer/plain-text.h"
 #include "analysis/writer/text-writer.h"
+#include "weft/clock.h"
 
 #define JSON_VERSION 1
 #define ROWS_SHOWN 5
@@ -49,7 +50,7 @@ static char *format_side(const Difference *difference, const Metric *metric, con
 
 	if (!is_known(difference, metric, side))
 		return g_strdup(coverage == COVERAGE_NONE ? "-" : "unknown");
-	if (change->untimed[side] && change_is_untimed(change))
+	if (change->untimed[side] && change->sides[side].value < NS_PER_MS)
 		return g_strdup(TEXT_COUNTED_ONLY);
 
 	g_autofree char *figure = format_figure(change->sides[side].value, metric->unit,

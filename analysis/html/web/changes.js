@@ -113,7 +113,7 @@ function sideAmount({ name, unit }, change, side) {
 
 	if (value === undefined || total[side] === undefined) return "unknown";
 	if (!change[`untimed_calls_${side}`]) return markedAmount(value, unit, Boolean(sampled[side]));
-	return isUntimed(change) ? COUNTED_ONLY : AT_LEAST + amount(value, unit);
+	return value < 1e6 ? COUNTED_ONLY : AT_LEAST + amount(value, unit);
 }
 
 /** @param {Metric} metric @param {Change} change */

@@ -54,7 +54,7 @@ void call_lengths_add(ImageCalls *calls, const ThreadCalls *thread, const OpenCa
 		      bool unfinished)
 {
 	const Image *image = calls->image;
-	PathCache *cache = &g_array_index(calls->cache, PathCache, call->path);
+	PathCache *cache = &calls->cache[call->path];
 
 	if (!call->began || !is_selected(image, thread, call))
 		return;

@@ -112,7 +112,7 @@ static const CallPath *name_path(ImageCalls *calls, const struct call_path *raw)
 {
 	Profile *profile = calls->image->profile;
 	CallGraph *graph = calls_profile(profile)->graph;
-	const CallPath *parent = g_array_index(calls->cache, PathCache, raw->parent).named;
+	const CallPath *parent = calls->cache[raw->parent].named;
 	const NamedSite *outer =
 		call_naming_site(calls, image_calls_path(calls, raw->parent)->site);
 	const NamedSite *site = call_naming_site(calls, raw->site);
@@ -136,7 +136,7 @@ static const CallPath *name_path(ImageCalls *calls, const struct call_path *raw)
 
 static const CallPath *named_path(ImageCalls *calls, uint32_t path, GArray *scratch)
 {
-	PathCache *cache = (PathCache *)calls->cache->data;
+	PathCache *cache = calls->cache;
 
 	for (uint32_t at = path; at && !cache[at].named; at = image_calls_path(calls, at)->parent)
 		g_array_append_val(scratch, at);

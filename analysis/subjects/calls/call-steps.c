@@ -53,8 +53,8 @@ static inline const uint8_t *take_short_number(const uint8_t *in, uint32_t *numb
 static const uint8_t *follow_usual_steps(ImageCalls *calls, ThreadCalls *thread, const uint8_t *in,
 					 const uint8_t *end)
 {
-	const PathCache *paths = (const PathCache *)calls->cache->data;
-	const uint32_t path_count = calls->cache->len;
+	const PathCache *paths = calls->cache;
+	const uint32_t path_count = calls->path_count;
 	const int64_t origin_ns = spans_image_time(calls->image, 0);
 	OpenCall *top = thread_calls_top(thread);
 	uint64_t time = thread->time;

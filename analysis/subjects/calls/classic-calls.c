@@ -69,7 +69,7 @@ static uint32_t site_of(ImageCalls *calls, CallKey key)
 
 static uint32_t add_path(ImageCalls *calls, CallKey key, uint32_t site)
 {
-	struct call_paths paths = { call_path_in_array, calls->paths->data };
+	struct call_paths paths = { call_path_in_array, calls->paths };
 	CallKey child = key;
 
 	child.context = call_path_fold(paths, key.context, key.function);
@@ -79,7 +79,7 @@ static uint32_t add_path(ImageCalls *calls, CallKey key, uint32_t site)
 	if (!*path) {
 		struct call_path made = call_path_make(paths, child.context, key.function, site);
 
-		*path = calls->paths->len;
+		*path = calls->path_count;
 		*image_calls_path(calls, *path) = made;
 	}
 	return *id_of(calls, key, KEY_PATH) = *path;

@@ -1,8 +1,12 @@
 /* Follows each thread from path to path, and adds its entries and exits to the timeline. */
 #include "analysis/subjects/calls/image-calls.h"
 
+#include <sys/mman.h>
+
 #include "analysis/profile/tables.h"
 #include "analysis/timeline/timeline.h"
+
+#define FIRST_PATH_CAPACITY 1024
 
 static void free_thread(void *pointer)
 {
@@ -21,8 +25,6 @@ ImageCalls *image_calls(Image *image)
 		calls = image_set_state(image, &calls_subject, g_new(ImageCalls, 1));
 		*calls = (ImageCalls){
 			.image = image,
-			.paths = g_array_new(false, true, sizeof(struct call_path)),
-			.cache = g_array_new(false, true, sizeof(PathCache)),
 			.threads =
 				g_hash_table_new_full(g_int_hash, g_int_equal, free_thread, NULL),
 			.sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -44,8 +46,8 @@ void image_calls_free(void *state)
 	g_ptr_array_unref(calls->filters);
 	g_hash_table_unref(calls->sites);
 	g_hash_table_unref(calls->threads);
-	g_array_unref(calls->cache);
-	g_array_unref(calls->paths);
+	munmap(calls->cache, calls->path_capacity * sizeof *calls->cache);
+	munmap(calls->paths, calls->path_capacity * sizeof *calls->paths);
 	g_free(calls);
 }
 
@@ -60,20 +62,36 @@ ThreadCalls *image_calls_thread(ImageCalls *calls, int32_t tid)
 	return thread;
 }
 
+/* A snapshot or a damaged trace may name a few paths with high numbers, so no page is touched. */
+static void *grow(void *array, size_t old_count, size_t count, size_t entry_size)
+{
+	array = array ? mremap(array, old_count * entry_size, count * entry_size, MREMAP_MAYMOVE)
+		      : mmap(NULL, count * entry_size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (array == MAP_FAILED)
+		g_error("no memory for %zu call paths", count);
+	return array;
+}
+
 struct call_path *image_calls_path(ImageCalls *calls, uint32_t path)
 {
-	if (path >= calls->paths->len) {
-		g_array_set_size(calls->paths, path + 1);
-		g_array_set_size(calls->cache, path + 1);
+	if (path >= calls->path_capacity) {
+		uint32_t old = calls->path_capacity;
+		uint32_t capacity = MAX(1U << g_bit_storage(path), FIRST_PATH_CAPACITY);
+
+		calls->paths = grow(calls->paths, old, capacity, sizeof *calls->paths);
+		calls->cache = grow(calls->cache, old, capacity, sizeof *calls->cache);
+		calls->path_capacity = capacity;
 	}
-	return &g_array_index(calls->paths, struct call_path, path);
+	calls->path_count = MAX(calls->path_count, path + 1);
+	return &calls->paths[path];
 }
 
 RawCost *image_calls_cost(ImageCalls *calls, ThreadCalls *thread, uint32_t path)
 {
 	image_calls_path(calls, path);
 
-	PathCache *cache = &g_array_index(calls->cache, PathCache, path);
+	PathCache *cache = &calls->cache[path];
 
 	if (cache->thread != thread) {
 		cache->thread = thread;

@@ -54,8 +54,10 @@ typedef struct {
 
 typedef struct ImageCalls {
 	Image *image;
-	GArray *paths; /* It holds struct call_path. A path that is not defined has no site. */
-	GArray *cache; /* The PathCache of each path. */
+	struct call_path *paths; /* A path that is not defined has no site. */
+	PathCache *cache;        /* For each path. */
+	uint32_t path_count;
+	uint32_t path_capacity;
 	GHashTable *threads;
 	GHashTable *sites;
 	GHashTable *lengths; /* It belongs to call-lengths.c, and may be NULL. */
