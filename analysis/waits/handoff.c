@@ -74,7 +74,8 @@ static void blame_hold(struct lock *lock, const struct thread *holder, const str
 	if (group.waiter->left_out && !is_deferred)
 		return;
 
-	uint64_t stalled = stalled_within(holder, span);
+	/* The holds of a sum lay around the holder's stalls, and not where @span puts them. */
+	uint64_t stalled = handoff->flags & RECORD_SUMMED ? 0 : stalled_within(holder, span);
 	uint64_t rest = span.to - span.from - stalled;
 	const struct root_cause *nested;
 
