@@ -72,13 +72,21 @@ static inline uint32_t *children(uint32_t id)
 	return stack ? stack->children : NULL;
 }
 
+/* Every hand-off looks up a stack of one frame, for which a call would cost more than the test. */
+static inline bool has_frames(const struct arena_stack *stack, const struct key *key)
+{
+	if (key->depth == 1)
+		return stack->frames[0] == key->frames[0];
+	return memcmp(stack->frames, key->frames, key->depth * sizeof *key->frames) == 0;
+}
+
 static inline bool matches(uint32_t id, const void *pointer)
 {
 	const struct key *key = pointer;
 	struct arena_stack *stack = stack_table_at(id, key->depth);
 
 	if (!stack || stack->depth != key->depth || stack->truncated != key->truncated ||
-	    memcmp(stack->frames, key->frames, key->depth * sizeof *key->frames) != 0)
+	    !has_frames(stack, key))
 		return false;
 
 	uint32_t unloads = module_table_unloads();

@@ -20,6 +20,17 @@ static inline struct lock_identity hold_identity(const struct arena_hold *hold)
 				       .flags = hold->flags & ~HOLD_OUTER_IS_STACK };
 }
 
+#define HOLD_DETAIL_SHIFT(member) \
+	(8 * (offsetof(struct arena_hold, member) - offsetof(struct arena_hold, details)))
+
+/* holds_push() loads the details as one word, which would stall after a store to each. */
+static inline uint64_t hold_details(uint32_t generation, uint8_t kind, uint8_t flags)
+{
+	return (uint64_t)generation << HOLD_DETAIL_SHIFT(generation) |
+	       (uint64_t)kind << HOLD_DETAIL_SHIFT(kind) |
+	       (uint64_t)flags << HOLD_DETAIL_SHIFT(flags);
+}
+
 static inline struct arena_hold *holds_latest(struct arena_thread *slot)
 {
 	return &slot->holds[(slot->hold_count - 1) % ARENA_HOLDS];

@@ -45,12 +45,9 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 		     uintptr_t caller, uint64_t outer)
 {
 	const uint32_t *stamp = lock_stamp_find((uintptr_t)lock, type->kind);
-	const struct arena_hold parts = { .generation = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
-					  .kind = type->kind,
-					  .flags = flags | flags_of(type, lock) };
-	/* holds_push() loads the details as one word, which would stall after narrow stores. */
-	struct arena_hold hold = { (uintptr_t)lock, caller, outer, since,
-				   .details = parts.details };
+	uint64_t details = hold_details(stamp ? CMM_LOAD_SHARED(*stamp) : 0, type->kind,
+					flags | flags_of(type, lock));
+	struct arena_hold hold = { (uintptr_t)lock, caller, outer, since, .details = details };
 	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller) &&
 		       !lock_kind_is_sync(type->kind);
 	bool pass_through = site_is_pass_through(caller);
@@ -201,11 +198,10 @@ INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
 	if (!backend_traces_locks())
 		return type->block(lock, deadline);
 
-	/* Read the clock before taking the lock, so that doing so keeps nobody waiting. */
-	uint64_t since = lock_hold_start_time(type, lock);
-
 	prefetch_for_writing(lock);
 
+	/* Read the clock before taking the lock, so that doing so keeps nobody waiting. */
+	uint64_t since = lock_hold_start_time(type, lock);
 	int result = type->try(lock);
 
 	if (result == EBUSY)
