@@ -6,13 +6,41 @@
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/range-map.h"
 
+/* The pages of the units that were passed over are released after this many. */
+#define RELEASE_INTERVAL 512
+
 struct UnitIndex {
 	Dwarf *dwarf;
 	uint64_t code_start;
 	RangeMap *listed; /* What .debug_aranges says. Its values are the units' offsets, plus 1. */
 	GArray *all;      /* This and @scanned are NULL until they are needed. */
 	RangeMap *scanned; /* Its values point into @all. */
+	Dwarf_CU *reached; /* The last unit that reach_unit() has had libdw read, or NULL. */
+	Dwarf_Off reached_offset;
+	unsigned passed;
 };
+
+/* libdw gets to a unit only through those before it, which would all stay resident. */
+static void pass_unit(UnitIndex *index)
+{
+	if (++index->passed % RELEASE_INTERVAL)
+		return;
+	elf_file_release_section(dwarf_getelf(index->dwarf), ".debug_info");
+	elf_file_release_section(dwarf_getelf(index->dwarf), ".debug_abbrev");
+}
+
+static void reach_unit(UnitIndex *index, Dwarf_Off offset)
+{
+	Dwarf_Die die;
+
+	while (index->reached_offset < offset &&
+	       dwarf_get_units(index->dwarf, index->reached, &index->reached, NULL, NULL, &die,
+			       NULL) == 0) {
+		if (die.addr)
+			index->reached_offset = dwarf_dieoffset(&die);
+		pass_unit(index);
+	}
+}
 
 /* libdw opens the .dwo file of a split unit by itself, and would block on a FIFO. */
 static bool split_file_may_block(Dwarf_Die *unit)
@@ -107,8 +135,10 @@ const GArray *unit_index_all(UnitIndex *index)
 	if (index->all)
 		return index->all;
 	index->all = g_array_new(false, false, sizeof die);
-	while (next_usable(index->dwarf, &unit, &die))
+	while (next_usable(index->dwarf, &unit, &die)) {
 		g_array_append_val(index->all, die);
+		pass_unit(index);
+	}
 	return index->all;
 }
 
@@ -123,6 +153,7 @@ static void scan_units(UnitIndex *index)
 			if (start >= index->code_start)
 				range_map_add(index->scanned, start, end, unit);
 		}
+		pass_unit(index);
 	}
 }
 
@@ -131,8 +162,10 @@ static bool find_listed(UnitIndex *index, uint64_t address, Dwarf_Die *unit)
 	Dwarf_Off offset = GPOINTER_TO_SIZE(range_map_find(index->listed, address));
 	size_t header_size;
 
-	return offset-- &&
-	       dwarf_nextcu(index->dwarf, offset, &(Dwarf_Off){ 0 }, &header_size, NULL, NULL,
+	if (!offset--)
+		return false;
+	reach_unit(index, offset);
+	return dwarf_nextcu(index->dwarf, offset, &(Dwarf_Off){ 0 }, &header_size, NULL, NULL,
 			    NULL) == 0 &&
 	       dwarf_offdie(index->dwarf, offset + header_size, unit) && is_usable(unit);
 }

@@ -3,7 +3,9 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -209,6 +211,32 @@ Elf_Data *elf_file_section_data(Elf_Scn *section)
 Elf_Data *elf_file_debug_section(Elf *elf, const char *name)
 {
 	return elf_file_section_data(elf_file_section(elf, name));
+}
+
+/* libelf reads a file that it cannot map into the heap, where dropping pages would erase them. */
+static bool is_mapped_file(uintptr_t start, size_t size)
+{
+	g_autofree char *link =
+		g_strdup_printf("/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, start,
+				(start + size + getpagesize() - 1) & -getpagesize());
+
+	return g_file_test(link, G_FILE_TEST_IS_SYMLINK);
+}
+
+void elf_file_release_section(Elf *elf, const char *name)
+{
+	const Elf_Data *data = elf_file_debug_section(elf, name);
+	size_t size = 0;
+	uintptr_t file = (uintptr_t)elf_rawfile(elf, &size);
+
+	if (!data || (uintptr_t)data->d_buf - file >= size || !is_mapped_file(file, size))
+		return;
+
+	uintptr_t start = ((uintptr_t)data->d_buf + getpagesize() - 1) & -getpagesize();
+	uintptr_t end = ((uintptr_t)data->d_buf + data->d_size) & -getpagesize();
+
+	if (start < end)
+		madvise((void *)start, end - start, MADV_DONTNEED);
 }
 
 void elf_file_replace_section(Elf *elf, const char *name, void *bytes)

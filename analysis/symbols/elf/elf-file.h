@@ -58,6 +58,10 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name);
 Elf_Data *elf_file_section_data(Elf_Scn *section);
 Elf_Data *elf_file_debug_section(Elf *elf, const char *name);
 
+/* Drops a section's pages if they are the file's. The page cache supplies any that is read again.
+ */
+void elf_file_release_section(Elf *elf, const char *name);
+
 /* Makes libdw read @bytes in place of the section's own. @bytes must be at least as long. */
 void elf_file_replace_section(Elf *elf, const char *name, void *bytes);
 
