@@ -97,10 +97,12 @@ def serve_redis(tracer: Tracer) -> Figures:
     socket = Path("redis.socket").absolute()
     with tracing(tracer) as run, background(
         *run.prefix, "redis-server", "--port", "0", "--unixsocket", str(socket), "--save", "",
-        "--logfile", "redis.log",
+        "--logfile", "redis.log", "--enable-debug-command", "yes",
     ):
         if not comes_true(socket.exists):
             raise Failure("redis-server did not start")
+        # A timer shrinks each client's reply buffer, so a slow run would have a 1% lower peak.
+        output("redis-cli", "-s", str(socket), "debug", "replybuffer", "resizing", "0")
         began = time.monotonic()
         output("redis-benchmark", "-s", str(socket), "-q", "-n", "200000", "-r", "100000",
                "-P", "32", "-c", "8", "-t", "set,lpush")
