@@ -7,8 +7,9 @@ AM_CFLAGS = -std=gnu11 $(WARNINGS)
 # cancellation pass through the wrappers, and run their clean-ups; binding at load keeps the lazy
 # resolver, and the kilobytes of stack that it takes, out of small threads and signal handlers.
 INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
-	-fexceptions -fno-plt $(ALIGNED_JUMPS)
-INSIDE_LINK = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
+	-fexceptions -fno-plt -fdata-sections $(ALIGNED_JUMPS)
+# Sorting takes small variables out from between large tables, so each process touches fewer pages.
+INSIDE_LINK = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed -Wl,--sort-section=alignment
 
 # For code that runs outside it.
 OUTSIDE_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)

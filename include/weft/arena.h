@@ -242,6 +242,10 @@ struct arena {
 	uint64_t heartbeat; /* The time of the latest pass, in ticks. */
 	alignas(CACHE_LINE) uint32_t epoch;
 
+	/* Each page that a new image touches slows its start, so these are on the first. */
+	alignas(CACHE_LINE) struct arena_memory memory;
+	struct arena_cpu cpu;
+
 	alignas(CACHE_LINE) uint64_t launches_used[BITMAP_WORDS(ARENA_LAUNCHES)];
 	uint64_t threads_used[BITMAP_WORDS(ARENA_THREADS)];
 	uint64_t segments_used[BITMAP_WORDS(ARENA_SEGMENTS)];
@@ -254,9 +258,7 @@ struct arena {
 	struct arena_order orders[FIRST_ORDERS];
 	struct arena_file_holds file_holds;
 	struct arena_heap heap;
-	struct arena_memory memory;
 	struct arena_calls calls;
-	struct arena_cpu cpu;
 	struct arena_threads lives;
 	/* By tid % TID_SETS, the indices of slots plus one. A slot may since have a new thread. */
 	uint16_t slots_by_tid[TID_SETS][TID_WAYS];

@@ -1,11 +1,11 @@
 #include "runtime/bypass/executable.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "resident/line-reader.h"
 #include "runtime/bypass/linkage.h"
 #include "runtime/core/guard.h"
 
@@ -59,7 +59,7 @@ static bool has_allocator_symbol(const char *file, size_t size)
 
 static bool file_has_allocator(void)
 {
-	int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	int file = proc_file_open("/proc/self", "exe");
 	struct stat status = { 0 };
 
 	if (file < 0)
@@ -68,7 +68,7 @@ static bool file_has_allocator(void)
 
 	char *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
 
-	close(file);
+	proc_file_close(file);
 	if (bytes == MAP_FAILED)
 		return false;
 

@@ -4,13 +4,16 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "resident/line-reader.h"
 #include "runtime/blocking/wakers.h"
 #include "runtime/core/extents.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/init.h"
+#include "unwind/machine.h"
 #include "weft/attach.h"
 
 /* A collector that has been silent for this long, about 250 ms, is asked whether it is there. */
@@ -135,14 +138,14 @@ void runtime_start_child(void)
 static bool has_more_filters_than(unsigned long filters)
 {
 	char status[8192];
-	int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+	int file = proc_file_open("/proc/self", "status");
 
 	if (file < 0)
 		return false;
 
-	ssize_t size = read(file, status, sizeof status - 1);
+	long size = machine_system_call(SYS_read, file, (uintptr_t)status, sizeof status - 1, 0);
 
-	close(file);
+	proc_file_close(file);
 	status[size > 0 ? size : 0] = '\0';
 	return handover_count_filters(status) > filters;
 }
