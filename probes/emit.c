@@ -10,6 +10,11 @@ static uint64_t event_began;
 static uint64_t skip_until;
 static unsigned slow_events;
 
+bool emit_wants_untimed_calls(void)
+{
+	return lttng_ust_tracepoint_enabled(weft, call_untimed);
+}
+
 bool emit_is_enabled(void)
 {
 	return lttng_ust_tracepoint_enabled(weft, epoch) ||

@@ -38,6 +38,9 @@ struct tally_delta {
 /* Whether any session wants weft:* events. */
 bool emit_is_enabled(void);
 
+/* Whether any session wants weft:call_untimed. */
+bool emit_wants_untimed_calls(void);
+
 /* Tells apart images that have the same pid because of exec, pid reuse or pid namespaces. */
 static inline uint64_t emit_image_id(int32_t pid, uint64_t started)
 {

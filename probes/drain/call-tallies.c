@@ -48,7 +48,7 @@ static void flush(const struct tally_pass *pass)
 			 since, pass->sampled, pass->sampled ? 0 : calls->hook_ps);
 	calls->untimed.time = drain->now;
 	/* A disabled event must take no sequence number, or it would seem to be lost. */
-	if (!lttng_ust_tracepoint_enabled(weft, call_untimed))
+	if (!emit_wants_untimed_calls())
 		calls->untimed.size = 0;
 	drain_emit_block(drain, call_untimed, &calls->untimed, drain->threads[pass->index].tid,
 			 since, calls->untimed_hook_ps);

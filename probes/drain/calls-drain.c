@@ -138,8 +138,7 @@ static void end_pass(struct drain *drain, bool last)
 	struct drain_calls *calls = &drain->calls;
 	const struct patch_note *note;
 
-	CMM_STORE_SHARED(drain->arena->calls.times_all,
-			 !lttng_ust_tracepoint_enabled(weft, call_untimed));
+	CMM_STORE_SHARED(drain->arena->calls.times_all, !emit_wants_untimed_calls());
 	while (drain->take_patch_note && !drain->paused && (note = drain->take_patch_note()))
 		drain_emit(drain, patch, drain->now, 0, note);
 	if (!last && drain->now < calls->tallies_emitted_at + TALLY_INTERVAL_NS(drain) &&

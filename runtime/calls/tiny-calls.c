@@ -26,6 +26,8 @@
 #define DOUBT_FOR_TIMED_CALLEE 1
 #define DOUBT_MAX 20
 
+bool (*tiny_calls_are_recorded)(void);
+
 static uint64_t ticks_of_hooks(uint64_t count)
 {
 	return count * call_cost_of_1000_hooks(EDGE_TIMED) / 1000;
@@ -33,6 +35,8 @@ static uint64_t ticks_of_hooks(uint64_t count)
 
 static bool are_untimed_calls_allowed(void)
 {
+	if (tiny_calls_are_recorded)
+		return tiny_calls_are_recorded();
 	return !weft_runtime.settings.calls_time_all &&
 	       !CMM_LOAD_SHARED(weft_runtime.arena->calls.times_all);
 }

@@ -11,12 +11,18 @@
  *   next untimed hook answers. The top frame has been running ever since the question, so it gets
  *   that time. This catches every call that outlasts a pass, and shorter ones in proportion to
  * their share of the time.
- *
- * Both functions are for the slow path.
  */
 #pragma once
 
 #include "runtime/calls/call-thread.h"
+
+/*
+ * The drop-in sets this, because its drain may lag behind a session. It returns whether any session
+ * records which calls are untimed. Under `weft record`, the drain says so in the arena.
+ */
+extern bool (*tiny_calls_are_recorded)(void);
+
+/* The rest is for the slow path. */
 
 /* Counts a call that the top frame is making, and decides whether to time it. */
 void tiny_calls_count(struct call_thread *thread, struct call_edge *edge);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "probes/emit.h"
+#include "runtime/calls/tiny-calls.h"
 #include "runtime/core/guard.h"
 #include "runtime/start/init.h"
 #include "runtime/threads/life.h"
@@ -228,6 +229,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 
 	weft_process.state = PROCESS_UNTRACED;
 	weft_runtime.emit_at_once = emit_at_once;
+	tiny_calls_are_recorded = emit_wants_untimed_calls;
 	weft_runtime.settings = lttng_loaded_helpers();
 	if (lttng_init() && fork_init() && runtime_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
 	    (weft_runtime.arena = create_arena())) {
