@@ -80,6 +80,16 @@ CALLS_INLINE void calls_add_time(struct arena_thread_calls *shared, struct call_
 	CMM_STORE_SHARED(from->time, from->time + elapsed);
 }
 
+/* Without -mprfchw, the builtin on x86-64 fetches a line only for reading. */
+CALLS_INLINE void calls_prefetch_for_writing(const char *address)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw (%0)" : : "r"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 /* Writes a ring entry. Returns false if it needs another segment, or does not fit in a word. */
 CALLS_INLINE bool calls_write(struct call_thread *thread, struct arena_thread *slot,
 			      enum call_entry_type type, uint32_t path, uint64_t now)
@@ -94,7 +104,7 @@ CALLS_INLINE bool calls_write(struct call_thread *thread, struct arena_thread *s
 	slot->calls.since = now;
 	*(uint64_t *)(thread->segment + offset) = call_entry(type, path % CALL_PATHS, elapsed);
 	/* The drain's CPU has read this memory last, and stores would queue up behind the miss. */
-	__builtin_prefetch(thread->segment + offset + RING_PREFETCH_DISTANCE, 1);
+	calls_prefetch_for_writing(thread->segment + offset + RING_PREFETCH_DISTANCE);
 	ring_commit(&slot->ring, sizeof(uint64_t));
 	return true;
 }

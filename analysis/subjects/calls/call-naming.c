@@ -10,6 +10,12 @@
 /* How many enclosing calls are searched for the function that contains a call's line. */
 #define SKIPPED_CALLS_MAX 64
 
+/*
+ * Untimed hooks can be nearly all of their caller's time. A small error in their cost would then
+ * leave nothing of the function that matters most, so no more than this share is taken out.
+ */
+#define UNTIMED_HOOKS_SHARE_MAX 0.9
+
 static bool is_in_libc(Location location)
 {
 	g_autofree char *name =
@@ -155,7 +161,9 @@ static CallTime subtract_overhead(const ImageCalls *calls, const RawCost *cost)
 	double overhead = hooks_ns + (double)cost->overhead_ns;
 	uint64_t overhead_ns =
 		overhead < (double)cost->elapsed_ns ? (uint64_t)overhead : cost->elapsed_ns;
+	double most = UNTIMED_HOOKS_SHARE_MAX * (double)(cost->elapsed_ns - overhead_ns);
 
+	overhead_ns += (uint64_t)MIN(cost->untimed_hooks_ns, most);
 	return (CallTime){ cost->elapsed_ns - overhead_ns, overhead_ns };
 }
 
@@ -168,7 +176,7 @@ static void add_untimed_hooks(ImageCalls *calls, const ThreadCalls *thread, RawC
 		double passed_on = ns * (double)cost->untimed_calls / (double)MAX(cost->calls, 1);
 		uint32_t parent = image_calls_path(calls, cost->path)->parent;
 
-		cost->overhead_ns += (uint64_t)MIN(ns - MIN(passed_on, ns), 0x1p62);
+		cost->untimed_hooks_ns += ns - MIN(passed_on, ns);
 		ns = passed_on;
 		cost = g_hash_table_lookup(thread->costs, &parent);
 	}

@@ -12,6 +12,7 @@ typedef struct {
 	uint64_t elapsed_ns;
 	uint64_t hooks; /* The number of hooks that ran within @elapsed_ns. */
 	uint64_t overhead_ns;
+	double untimed_hooks_ns; /* An estimate of those that ran within @elapsed_ns. */
 } RawCost;
 
 typedef struct {
