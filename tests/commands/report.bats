@@ -199,6 +199,16 @@ trace_classic() {
 	diff figures "$TESTS/traces/format-1-subjects.json"
 }
 
+@test "the stored waits, memory, patches and spans of format 1 open whole" {
+	for trace in "$TESTS"/traces/format-1-time/*; do
+		span=()
+		[[ $trace != */spans ]] || span=('--span=request=shop:begin,shop:end,id')
+		weft report --json "${span[@]}" -i "$trace" | jq -cS -f "$TESTS/traces/time.jq"
+	done >figures
+
+	diff figures "$TESTS/traces/format-1-time.json"
+}
+
 @test "a trace of a newer format is refused" {
 	cp -r "$TESTS/traces/format-1" weft.trace
 	# Gives the name of the format's field to the epoch's number, which goes beyond 1.
