@@ -255,7 +255,8 @@ static void print_and_cache(const Request *request, const Profile *profile,
 	fwrite(g_bytes_get_data(text, NULL), 1, g_bytes_get_size(text), pager_stream(pager));
 	/* The user can read while the other reports are written. */
 	pager_show(pager);
-	if (input_is_empty(profile))
+	/* If the output has failed, errno must keep the reason until main() reports it. */
+	if (ferror(stdout) || input_is_empty(profile))
 		return;
 	if (is_plain(request)) {
 		cache_likely_reports(request, text, profile, cache);

@@ -77,6 +77,16 @@ assert_as_without_cache() {
 	done
 }
 
+@test "a report that cannot be written says why, with or without an entry" {
+	cache_report heap
+	to_full_disk() { weft report heap "$@" >/dev/full; }
+
+	for option in --no-pager --json; do
+		run -1 to_full_disk "$option"
+		assert_output --partial 'cannot write the output: No space left on device'
+	done
+}
+
 @test "a debug file that appears, changes or goes is noticed" {
 	cache_report heap --symbols=symbols
 	refute grep -q make_blocks cached
