@@ -36,11 +36,12 @@ static KEEP void hold_until_awaited(void)
 	KEEP_FRAME();
 }
 
-/* There are exactly ROUNDS waits for busy_lock. */
+/* There are exactly ROUNDS waits for busy_lock, and at least one for is_held. */
 static void many_waits(void)
 {
 	pthread_t waiter = start(wait_often, NULL);
 
+	await_sleepers(&is_held, 1);
 	for (int i = 0; i < ROUNDS; i++) {
 		hold_until_awaited();
 		sem_wait(&is_done);
@@ -118,9 +119,8 @@ static KEEP void hang(void)
 {
 	pthread_mutex_lock(&slow_lock);
 	keep_waiting(&slow_lock, LONG_HOLD_MS);
-	fclose(fopen("ready", "w"));
-	while (access("go", F_OK) != 0)
-		sleep_ms(10);
+	touch("ready");
+	await_file("go");
 }
 
 int main(int argc, char **argv)

@@ -14,7 +14,8 @@
 #define CALLS 2000000
 #define SIGNALS 400
 #define CALLS_IN_HANDLER 200
-#define PAUSE_NS 700000000
+#define PAUSE_NS 7000000
+#define PAUSES 100
 
 /* These are volatile, so that no loop is unrolled and no call is specialized. */
 static volatile long one = 1;
@@ -38,7 +39,7 @@ FUNCTION void loop(void)
 
 FUNCTION void big(void)
 {
-	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS / 100 }, NULL);
+	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 }
 
 FUNCTION void rarely_calls_big(long i)
@@ -47,12 +48,13 @@ FUNCTION void rarely_calls_big(long i)
 		big();
 }
 
-/* No hook runs in its slow path. */
+/* No hook runs in its slow path. A pause of the whole machine can use up only one of its sleeps. */
 FUNCTION void rarely_sleeps(long i, long ending)
 {
 	if (i < CALLS - 1)
 		return;
-	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+	for (int pause = 0; pause < PAUSES; pause++)
+		nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 	if (ending)
 		raise((int)ending);
 }
@@ -65,8 +67,7 @@ FUNCTION void rare(long ending)
 		rarely_sleeps(i, ending);
 }
 
-/* It is tiny at first. Then each call takes a microsecond or so, which no single look can notice.
- */
+/* It is tiny at first. Then each call takes about a microsecond, too little to seem slow. */
 FUNCTION void grows(long i)
 {
 	for (long turn = 0; i >= CALLS && turn < 2000; turn++)
