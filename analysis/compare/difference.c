@@ -231,8 +231,7 @@ static void add_untimed(struct row_builder *builder, G_GNUC_UNUSED char **names,
 	row->inclusive.untimed[builder->side] += part.estimate.value;
 }
 
-/* The time of an untimed call is in one of its callers, at most the nearest that was always timed.
- */
+/* An untimed call's time is in one of its callers, up to the nearest that was always timed. */
 static void add_untimed_callees(struct row_builder *builder, char **names,
 				G_GNUC_UNUSED const char *owner, StackPart part)
 {

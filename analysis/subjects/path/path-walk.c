@@ -318,8 +318,7 @@ static void follow_waker(const Wait *wait)
 
 	const PathLink *link = link_to(wait, waker, slice->waker_stack);
 
-	/* The two threads' summed waits do not line up. In so short a time, the waker mostly runs.
-	 */
+	/* Two threads' summed waits do not line up. In so short a time, the waker mostly runs. */
 	if (slice->flags & SLICE_SUMMED && to_ns - slice->from_ns < (int64_t)BRIEF_HOLD_NS) {
 		advance(walker, waker, running_at(link, slice->waker_stack), to_ns);
 		return;

@@ -145,8 +145,7 @@ GPtrArray *split_units_link(Dwarf *dwarf, const char *binary_path, const char *d
 	uint8_t type;
 
 	paths->split = g_ptr_array_new_with_free_func(g_free);
-	/* Split units keep their addresses in this section, so without it none need be looked for.
-	 */
+	/* Split units keep their addresses in this section, so a file without it has none. */
 	if (!elf_file_section(dwarf_getelf(dwarf), ".debug_addr"))
 		return packages;
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
