@@ -53,14 +53,12 @@ static inline struct extent_place extent_place(size_t index, size_t entry_size)
 
 /*
  * Maps the extent that follows @end in the memfd, where @end is the end of the arena or of an
- * extent. It goes to @address unless that is NULL. Returns NULL on failure.
+ * extent. Returns NULL on failure.
  */
-static inline char *extent_map_after(char *end, char *address)
+static inline char *extent_map_after(char *end)
 {
 	size_t page = getpagesize();
-	char *mapping = mremap(end - page, 0, page + EXTENT_SIZE,
-			       MREMAP_MAYMOVE | (address ? MREMAP_FIXED : 0),
-			       address ? address - page : NULL);
+	char *mapping = mremap(end - page, 0, page + EXTENT_SIZE, MREMAP_MAYMOVE);
 
 	return mapping == MAP_FAILED ? NULL : mapping + page;
 }

@@ -13,8 +13,8 @@ static char *find_shared(struct arena_reader *reader, uint32_t number)
 	for (; reader->mapped <= number; reader->mapped++) {
 		char **extent = &reader->extents[reader->mapped];
 
-		*extent = extent_map_after(
-			reader->mapped ? extent[-1] + EXTENT_SIZE : arena_end(reader->arena), NULL);
+		*extent = extent_map_after(reader->mapped ? extent[-1] + EXTENT_SIZE
+							  : arena_end(reader->arena));
 		if (!*extent) {
 			reader->has_failed = true;
 			return NULL;

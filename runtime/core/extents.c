@@ -33,7 +33,28 @@ static char *map_private(void)
 	madvise(mapping, EXTENT_MAPPING_SIZE, MADV_WIPEONFORK);
 	madvise(mapping, EXTENT_MAPPING_SIZE, MADV_DONTDUMP);
 	madvise(mapping, EXTENT_MAPPING_SIZE, MADV_NOHUGEPAGE);
+	/* The sampler finds the arena by its size, so the kernel must not merge the two. */
+	madvise(mapping, EXTENT_MAPPING_SIZE, MADV_RANDOM);
 	return mapping + getpagesize();
+}
+
+/*
+ * This fails if a detach or a fork has just made the arena private. With MREMAP_FIXED, older
+ * kernels would then leave a hole at @address for the program to fill. So the extent is moved there
+ * last.
+ */
+static char *map_shared(uint32_t number, char *address)
+{
+	char *extent = extent_map_after(number ? extents[number - 1] + EXTENT_SIZE
+					       : arena_end(weft_runtime.arena));
+
+	if (!extent || !address)
+		return extent;
+	if (mremap(EXTENT_MAPPING(extent), EXTENT_MAPPING_SIZE, EXTENT_MAPPING_SIZE,
+		   MREMAP_MAYMOVE | MREMAP_FIXED, EXTENT_MAPPING(address)) != MAP_FAILED)
+		return address;
+	munmap(EXTENT_MAPPING(extent), EXTENT_MAPPING_SIZE);
+	return NULL;
 }
 
 /* All lower numbers must be mapped. It does no harm if several threads do this at once. */
@@ -43,9 +64,7 @@ static bool map(uint32_t number)
 	char *extent;
 
 	if (weft_runtime.shares_arena)
-		extent = extent_map_after(number ? extents[number - 1] + EXTENT_SIZE
-						 : arena_end(weft_runtime.arena),
-					  before);
+		extent = map_shared(number, before);
 	else
 		extent = before ?: map_private();
 	if (extent && !before && uatomic_cmpxchg(&extents[number], NULL, extent))

@@ -112,6 +112,25 @@ static void test_shared_stacks(void)
 	check_racing_writers();
 }
 
+/* The kernel puts the extent just below an arena like the drop-in's, which has the same flags. */
+static void test_private_arena_keeps_its_size(void)
+{
+	const size_t size = arena_file_size(0);
+	char *arena = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	g_autofree char *range = g_strdup_printf("%lx-%lx ", (long)arena, (long)(arena + size));
+	g_autofree char *maps = NULL;
+
+	madvise(arena, size, MADV_WIPEONFORK);
+	madvise(arena, size, MADV_DONTDUMP);
+	madvise(arena, size, MADV_NOHUGEPAGE);
+	weft_runtime.arena = (struct arena *)arena;
+	process_begin_image();
+	g_assert_nonnull(extents_reach(TABLE_WORDS, 0, sizeof(uint64_t)));
+	g_assert_true(g_file_get_contents("/proc/self/maps", &maps, NULL, NULL));
+	g_assert_nonnull(strstr(maps, range));
+}
+
 /* This is what a fork or a new attach does. The old arena's reader must see no change. */
 static void test_next_arena_reuses_addresses(void)
 {
@@ -318,6 +337,7 @@ int main(int argc, char **argv)
 	add_test("/stacks/shared", test_shared_stacks);
 	add_test("/locks/keep-their-init-sites", test_locks_keep_their_init_sites);
 	add_test("/threads/colliding-tids", test_colliding_tids_keep_their_slots);
+	add_test("/extents/private-arena-keeps-its-size", test_private_arena_keeps_its_size);
 	add_test("/extents/next-arena-reuses-addresses", test_next_arena_reuses_addresses);
 	add_test("/extents/file-size-bounds-growth", test_file_size_bounds_growth);
 	add_test("/extents/address-space-bounds-growth", test_address_space_bounds_growth);
