@@ -25,7 +25,8 @@ void call_filter_forget(uintptr_t start, uintptr_t end)
 		if (module->start >= end || module->end <= start)
 			continue;
 		CMM_STORE_SHARED(module->end, 0);
-		munmap(module->functions, module->count * sizeof *module->functions);
+		if (!weft_runtime.sandboxed)
+			munmap(module->functions, module->count * sizeof *module->functions);
 	}
 }
 
