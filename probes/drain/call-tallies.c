@@ -151,7 +151,7 @@ static void pack_chunk(struct tally_pass *pass, struct call_chunk *chunk)
 {
 	size_t used = CMM_LOAD_SHARED(chunk->used);
 
-	/* Pairs with the barrier in the runtime's claim_tally(). */
+	/* Pairs with the barrier in the runtime's call_tables_claim_tally(). */
 	cmm_smp_rmb();
 	for (size_t i = 0; i < MIN(used, CHUNK_TALLIES); i++)
 		pack_tally(pass, chunk, i);

@@ -381,10 +381,10 @@ void checkpoint_emit_image_end(struct drain *drain);
 /* Reads the process's call mode, and emits it when it changes and once in each epoch. */
 void calls_drain_read_mode(struct drain *drain);
 
-/* Defines a path and its ancestors. calls_drain_flush_paths() emits the definitions. */
-
 /* A path that does not exist is all zeroes. */
 struct call_path calls_drain_read_path(struct drain *drain, uint32_t number);
+
+/* Defines a path and its ancestors. calls_drain_flush_paths() emits the definitions. */
 void calls_drain_define(struct drain *drain, uint32_t path);
 void calls_drain_flush_paths(struct drain *drain);
 

@@ -186,8 +186,7 @@ static inline bool call_edge_fits(const struct call_edge *edge, const struct cal
 	return edge && top->sp - hook.sp - edge->gap < edge->span;
 }
 
-/* Returns whether an exit hook is that of @top, which has @edge. The hook may have been a tail
- * call. */
+/* Returns whether an exit hook, which may be a tail call, is that of @top. @edge is @top's. */
 static inline bool call_frame_returns(const struct call_frame *top, const struct call_edge *edge,
 				      struct call_hook hook)
 {

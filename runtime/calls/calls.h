@@ -18,8 +18,6 @@
 #include "runtime/core/module-table.h"
 #include "runtime/core/ring.h"
 
-#define RING_PREFETCH_DISTANCE (8 * (size_t)CACHE_LINE)
-
 #define CALLS_INLINE static inline __attribute__((always_inline))
 
 WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uintptr_t call_site,
@@ -80,16 +78,6 @@ CALLS_INLINE void calls_add_time(struct arena_thread_calls *shared, struct call_
 	CMM_STORE_SHARED(from->time, from->time + elapsed);
 }
 
-/* Without -mprfchw, the builtin on x86-64 fetches a line only for reading. */
-CALLS_INLINE void calls_prefetch_for_writing(const char *address)
-{
-#ifdef __x86_64__
-	__asm__("prefetchw (%0)" : : "r"(address));
-#else
-	__builtin_prefetch(address, 1);
-#endif
-}
-
 /* Writes a ring entry. Returns false if it needs another segment, or does not fit in a word. */
 CALLS_INLINE bool calls_write(struct call_thread *thread, struct arena_thread *slot,
 			      enum call_entry_type type, uint32_t path, uint64_t now)
@@ -103,8 +91,7 @@ CALLS_INLINE bool calls_write(struct call_thread *thread, struct arena_thread *s
 		return false;
 	slot->calls.since = now;
 	*(uint64_t *)(thread->segment + offset) = call_entry(type, path % CALL_PATHS, elapsed);
-	/* The drain's CPU has read this memory last, and stores would queue up behind the miss. */
-	calls_prefetch_for_writing(thread->segment + offset + RING_PREFETCH_DISTANCE);
+	prefetch_for_writing(thread->segment + offset + RING_PREFETCH_SIZE);
 	ring_commit(&slot->ring, sizeof(uint64_t));
 	return true;
 }

@@ -9,8 +9,8 @@
  * - It calls a function that is timed. Hence no timed frame ever lies inside a tiny one.
  * - The drain finds it running. In each pass the drain asks the thread to read the clock, and the
  *   next untimed hook answers. The top frame has been running ever since the question, so it gets
- *   that time. This catches every call that outlasts a pass, and shorter ones in proportion to
- * their share of the time.
+ *   that time. This catches every call that outlasts a pass, and shorter ones in proportion
+ *   to their share of the time.
  */
 #pragma once
 

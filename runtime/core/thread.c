@@ -207,8 +207,7 @@ const struct arena_thread *thread_find_slot(int32_t tid)
 	const struct arena_thread *found = NULL;
 	int index;
 
-	/* A thread that has exited may keep its slot for a while, and its tid may be in use again.
-	 */
+	/* A thread that has exited may still have its slot when its tid is used again. */
 	for (size_t way = 0; (index = arena_guess_slot(weft_runtime.arena, tid, way)) >= 0; way++) {
 		const struct arena_thread *slot = thread_slot_at(index);
 
