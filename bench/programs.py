@@ -20,6 +20,8 @@ from tracers import BARE, RECORD, STOCK, Json, Tracer, measure, tracing
 MEMCACHED_BATCHES = 420
 SQLITE_SHELL_ROWS = 205_000
 
+SQLITE_LONG_ROWS = 500_000
+
 MEMCACHED_TURNS = 69
 
 PIGZ_INPUT_BYTES = 32 << 20
@@ -133,6 +135,16 @@ def python_sqlite() -> Comparison:
     )
 
 
+def python_sqlite_long() -> Comparison:
+    """The same in one long run, which gives the collector no pause to catch up in"""
+    def query(tracer: Tracer) -> Figures:
+        took_ms, run = measure(tracer, *SQLITE_THREADS, str(SQLITE_LONG_ROWS))
+        return {"ms": took_ms, "kB of trace": run.trace_kb}
+
+    return Comparison({"bare": partial(query, BARE), "weft record": partial(query, RECORD)},
+                      [ratio("weft record", "bare", "ms", at_most=1.25)])
+
+
 def record(*command: str) -> Json:
     with tracing(RECORD) as run:
         output(*run.prefix, *command)
@@ -176,4 +188,4 @@ def sqlite_shell() -> Comparison:
                       [figure("weft record", "contended locks", at_most=0, every_run=True)])
 
 
-BENCHMARKS = [memcached, python_sqlite, pigz, sqlite_shell]
+BENCHMARKS = [memcached, python_sqlite, python_sqlite_long, pigz, sqlite_shell]

@@ -1,6 +1,7 @@
 """A workload: four threads that share only SQLite's allocator.
 
-It prints the milliseconds taken: once, and again for each line of the standard input.
+It prints the milliseconds taken: once, and again for each line of the standard input. An argument
+is the number of rows.
 """
 
 import sqlite3
@@ -9,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 THREADS = 4
-ROWS = 100_000
+ROWS = int(sys.argv[1]) if sys.argv[1:] else 100_000
 QUERY = """
     WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
     SELECT count(*) FROM numbers
