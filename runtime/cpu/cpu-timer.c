@@ -70,14 +70,20 @@ static bool has_timer(void)
 	return thread_has_slot() && weft_thread.timer_image == weft_thread.image && *own_timer();
 }
 
-static void delete_timer(uint32_t *entry)
+/* Deletes the timer that @entry had, if any. This is a full barrier. */
+static void replace_timer(uint32_t *entry, uint32_t new_timer)
 {
-	uint32_t timer = uatomic_xchg(entry, 0);
+	uint32_t timer = uatomic_xchg(entry, new_timer);
 
 	if (timer && process_begin_system_calls()) {
 		syscall(SYS_timer_delete, timer - 1);
 		process_end_system_calls();
 	}
+}
+
+static void delete_timer(uint32_t *entry)
+{
+	replace_timer(entry, 0);
 }
 
 static void on_starter(const siginfo_t *info, ucontext_t *context)
@@ -130,8 +136,11 @@ static enum cpu_obstacle run_timer(uint64_t delay_ns)
 	return obstacle;
 }
 
-/* Returns whether @entry now has a timer on that thread's CPU clock. */
-static bool create_timer(uint32_t *entry, pid_t tid)
+/*
+ * Returns whether @entry now has a timer on that thread's CPU clock. weft may detach from @image
+ * and attach again at any moment, and @entry is then another thread's.
+ */
+static bool create_timer(uint32_t *entry, pid_t tid, uint32_t image)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = CPU_SIGNAL,
@@ -141,9 +150,13 @@ static bool create_timer(uint32_t *entry, pid_t tid)
 
 	if (syscall(SYS_timer_create, thread_cpu_clock(tid), &event, &id) != 0)
 		return false;
-	/* This is a full barrier. It pairs with the one in cpu_timer_stop_all(). */
-	(void)uatomic_xchg(entry, id + 1);
-	if (CMM_LOAD_SHARED(weft_process.image))
+	if (!image || CMM_LOAD_SHARED(weft_process.image) != image) {
+		syscall(SYS_timer_delete, id);
+		return false;
+	}
+	/* Its barrier pairs with the one in cpu_timer_stop_all(). */
+	replace_timer(entry, id + 1);
+	if (CMM_LOAD_SHARED(weft_process.image) == image)
 		return true;
 	delete_timer(entry);
 	return false;
@@ -152,7 +165,7 @@ static bool create_timer(uint32_t *entry, pid_t tid)
 static enum cpu_obstacle start_own_timer(void)
 {
 	/* The slot's tid comes from glibc, and is wrong after a fork that glibc did not make. */
-	if (!cpu_signal_take(on_expiry) || !create_timer(own_timer(), gettid()))
+	if (!cpu_signal_take(on_expiry) || !create_timer(own_timer(), gettid(), weft_thread.image))
 		return CPU_NO_TIMER;
 	return run_timer(0);
 }
@@ -218,7 +231,7 @@ static void add_starter(uint32_t *entry, pid_t tid)
 {
 	struct itimerspec once = { .it_value = timespec_from_ns(STARTER_DELAY_NS) };
 
-	if (create_timer(entry, tid))
+	if (create_timer(entry, tid, CMM_LOAD_SHARED(weft_process.image)))
 		syscall(SYS_timer_settime, *entry - 1, 0, &once, NULL);
 }
 
