@@ -49,6 +49,7 @@ struct entry {
 
 static struct entry entries[ENTRIES];
 static unsigned latest_entry;
+static unsigned long latest_generation;
 static uint16_t sets_by_position[1 << SET_BITS][WAYS];
 static uint16_t sets_by_frames[1 << SET_BITS][WAYS];
 
@@ -238,10 +239,20 @@ static void add_to_set(struct origin origin, uintptr_t return_address, uint32_t 
 	CMM_STORE_SHARED(set[0], number);
 }
 
+/* A new generation makes all entries stale, so it starts again with those that are in memory. */
+static uint16_t next_number(void)
+{
+	if (uatomic_read(&latest_generation) != rule_cache_generation()) {
+		uatomic_set(&latest_generation, rule_cache_generation());
+		uatomic_set(&latest_entry, 0);
+	}
+	return (uatomic_read(&latest_entry) + 1) % ENTRIES;
+}
+
 static __attribute__((noinline)) void add_entry(struct origin origin, uintptr_t return_address,
 						uint32_t cache_key, size_t depth, uint32_t id)
 {
-	uint16_t number = (uatomic_read(&latest_entry) + 1) % ENTRIES;
+	uint16_t number = next_number();
 	struct entry *entry = &entries[number];
 	unsigned long sequence = uatomic_read(&entry->sequence);
 
