@@ -61,7 +61,7 @@ void *call_thread_allocate(struct call_thread *thread, size_t size)
 static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 {
 	thread->slot = slot;
-	thread->image = weft_process.image;
+	thread->image = weft_thread.image;
 	thread->pid = weft_runtime.identity.pid;
 	/* After a fork that glibc did not make, its id of the thread is wrong. */
 	thread->tid = weft_runtime.attached_image && !weft_runtime.sandboxed ? gettid() : 0;
@@ -83,12 +83,15 @@ static bool reset(struct call_thread *thread, struct arena_thread *slot)
 	return call_edges_init(thread) && call_stacks_init(thread);
 }
 
-/* An entry from before a fork cannot be reused, because the thread that forked may still own it. */
+/*
+ * An entry from before a fork cannot be reused, because the thread that forked may still own it.
+ * Nor can one from a later attach than the one in which this thread took @slot.
+ */
 static struct call_thread *reuse_or_map(const struct arena_thread *slot)
 {
 	struct call_thread *thread = by_slot[thread_slot_index(slot)];
 
-	if (thread && thread->image == weft_process.image)
+	if (thread && thread->image == weft_thread.image)
 		return thread;
 	thread = (struct call_thread *)map_pool(FIRST_POOL_SIZE);
 	if (!thread)
