@@ -10,6 +10,9 @@
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/threads/life.h"
 
+/* Otherwise the speed of a short, hot wrapper depends on where the linker happens to put it. */
+#define LINE_ALIGNED __attribute__((aligned(CACHE_LINE)))
+
 #ifdef WEFT_DROPIN
 
 #include "wrappers/dropin/classic.h"

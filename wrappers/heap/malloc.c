@@ -16,9 +16,6 @@
  */
 #define is_untraced(event) (!classic_is_on(event) && backend_heap_mode() == HEAP_OFF)
 
-/* For a function whose usual path fits in one cache line. */
-#define IN_ONE_LINE __attribute__((aligned(CACHE_LINE)))
-
 /*
  * The first malloc() also looks up C++'s operators. dlopen() allocates before it binds any symbol,
  * so this is early enough even if dlopen() is called before our constructor.
@@ -44,7 +41,7 @@ static NOINLINE void *malloc_slow(size_t size, uintptr_t caller)
 	return block;
 }
 
-WEFT_EXPORT IN_ONE_LINE void *malloc(size_t size)
+WEFT_EXPORT LINE_ALIGNED void *malloc(size_t size)
 {
 	return can_skip(malloc, size) ? next_malloc(size) : malloc_slow(size, CALLER());
 }
@@ -77,7 +74,7 @@ static NOINLINE void free_if_wanted(void *block, uintptr_t caller)
 		next_free(block);
 }
 
-WEFT_EXPORT IN_ONE_LINE void free(void *block)
+WEFT_EXPORT LINE_ALIGNED void free(void *block)
 {
 	if (classic_is_on(free) || caa_unlikely(backend_heap_mode() == HEAP_EXACT))
 		free_slow(block, CALLER());

@@ -6,9 +6,6 @@
 #include "wrappers/backend.h"
 #include "wrappers/locks/mutex-type.h"
 
-/* Otherwise the speed of the uncontended case depends on where the linker happens to put it. */
-#define LINE_ALIGNED __attribute__((aligned(CACHE_LINE)))
-
 static int lock_first_call(pthread_mutex_t *mutex);
 static int unlock_first_call(pthread_mutex_t *mutex);
 
