@@ -23,7 +23,7 @@ struct ReorderBuffer {
 	StepHandler *handler;
 	void *handler_data;
 	GArray *steps;
-	GArray *runs; /* A binary heap of indices, since a watermark may release few of many. */
+	GArray *runs;    /* A binary heap of indices, since a watermark may release few of many. */
 	uint32_t newest; /* The step that was added last, or NO_STEP once it is released. */
 	uint32_t first_free;
 	uint64_t added;
@@ -146,7 +146,8 @@ static void apply(const ReorderBuffer *buffer, const struct step *step)
 static void release_through(ReorderBuffer *buffer, uint64_t last)
 {
 	while (buffer->runs->len) {
-		const struct step *first = step_at(buffer, g_array_index(buffer->runs, uint32_t, 0));
+		const struct step *first =
+			step_at(buffer, g_array_index(buffer->runs, uint32_t, 0));
 
 		if (first->time > last)
 			return;
@@ -172,8 +173,12 @@ void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,
 	uint32_t index = take_step(buffer);
 	struct step *step = step_at(buffer, index);
 
-	*step = (struct step){ kind == STEP_STALL ? record->since : record->time, buffer->added++,
-			       kind, tid, NO_STEP, *record };
+	*step = (struct step){ kind == STEP_STALL ? record->since : record->time,
+			       buffer->added++,
+			       kind,
+			       tid,
+			       NO_STEP,
+			       *record };
 	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING ||
 	    kind == STEP_SUM)
 		step->record.status = contention_gaps(buffer->contention);
