@@ -17,6 +17,7 @@ Turn = Callable[[], float]  # Does a little of a workload, and measures it.
 RISK = 0.05
 TURNS = 9
 ANSWER_REPEATS = 3
+INTERVAL_REPEATS = 8  # Fewer values have no confidence interval.
 
 
 class IncompleteTrace(Exception):
@@ -43,7 +44,7 @@ Variant = Callable[[], Figures] | InTurns
 
 
 def median_interval(values: list[float]) -> tuple[float, float] | None:
-    """A 95% confidence interval for the median. It takes eight values.
+    """A 95% confidence interval for the median.
 
     The usual one is wrong more often than it says if it is consulted after every repeat. This is a
     confidence sequence (a sign test against a uniform mixture), which holds whenever one stops.
@@ -152,7 +153,8 @@ def repeat(comparison: Comparison, budget_s: float) -> tuple[list[Round], Counte
     deadline = time.monotonic() + budget_s
     rounds: list[Round] = []
     left_out: Counter[str] = Counter()
-    while not rounds or time.monotonic() < deadline:
+    needs_interval = any(row.target() and not row.every_run for row in comparison.rows)
+    while len(rounds) < (INTERVAL_REPEATS if needs_interval else 1) or time.monotonic() < deadline:
         wanted = {name for row in comparison.rows if row.is_open(rounds) for name in row.variants}
         if not wanted:
             break

@@ -46,7 +46,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help="a benchmark (default: all but the soaks and gate)")
     parser.add_argument("--budget", type=float, default=40, metavar="SECONDS",
-                        help="stop repeating a benchmark after this long (default: %(default)s)")
+                        help="stop repeating a benchmark after this long, once it has the eight "
+                             "rounds that an interval takes (default: %(default)s)")
     parser.add_argument("--list", action="store_true", help="list the benchmarks")
     arguments = parser.parse_args()
     for name in arguments.names:
