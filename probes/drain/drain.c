@@ -246,7 +246,8 @@ static void drain_slot(struct drain *drain, int index, struct pass *pass)
 				      clock_ticks(drain->tick_converter->source));
 }
 
-static void drain_launches(struct drain *drain)
+/* Returns false if the table has been overwritten. */
+static bool drain_launches(struct drain *drain)
 {
 	struct arena *arena = drain->arena;
 
@@ -258,6 +259,8 @@ static void drain_launches(struct drain *drain)
 
 		struct arena_launch launch = arena->launches[index];
 
+		if ((uint32_t)launch.kind > LAUNCH_FORK)
+			return false;
 		CMM_STORE_SHARED(arena->launches[index].ready, 0);
 		bitmap_release(arena->launches_used, index);
 		launch.path[sizeof launch.path - 1] = '\0';
@@ -266,6 +269,7 @@ static void drain_launches(struct drain *drain)
 		drain_emit(drain, launch, tick_converter_ns(drain->tick_converter, launch.time), 0,
 			   &launch);
 	}
+	return true;
 }
 
 static void drain_losses(struct drain *drain)
@@ -375,7 +379,10 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	charge_to(SUBJECT_LOCKS,
 		  pass.watermark = lock_filter_end_pass(drain, pass.watermark, last));
 	definitions_emit_bypasses(drain, false);
-	drain_launches(drain);
+	if (!drain_launches(drain)) {
+		mark_damaged(drain);
+		return pass;
+	}
 	drain_losses(drain);
 	CMM_STORE_SHARED(arena->heartbeat, clock_ticks(drain->tick_converter->source));
 	CMM_STORE_SHARED(arena->passes, arena->passes + 1);
