@@ -12,6 +12,7 @@
 
 #include "tests/unit/unwind-chain.h"
 #include "unwind/rule-cache.h"
+#include "unwind/stack-bounds.h"
 #include "unwind/unwind.h"
 
 #ifdef __OPTIMIZE__
@@ -193,8 +194,15 @@ static void *use_foreign_stacks(void *unused)
 	take_walk();
 	g_assert_false(seen.is_cut);
 
-	/* A new mapping lies just below the thread's own stack, where it could pass for that. */
-	foreign = mmap(NULL, 2 * FOREIGN_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/*
+	 * A new mapping lies just below the thread's own stack, where it could pass for that. The
+	 * kernel leaves a gap below the main thread's. qemu does not, so that gap is filled first.
+	 */
+	do
+		foreign = mmap(NULL, 2 * FOREIGN_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			       0);
+	while ((uintptr_t)__libc_stack_end - (uintptr_t)foreign <=
+	       MAIN_STACK_BYTES + FOREIGN_BYTES);
 	g_assert_no_errno(mprotect(foreign, FOREIGN_BYTES, PROT_READ | PROT_WRITE));
 
 	stack_t stack = { .ss_sp = foreign, .ss_size = FOREIGN_BYTES };
