@@ -18,24 +18,23 @@ static struct call_thread dummy_thread;
 
 static const struct call_hook hook = { .function = 1, .call_site = 2, .return_address = 3 };
 
-CALLS_INLINE void run_hook(bool is_exit)
+CALLS_INLINE bool run_hook(bool is_exit)
 {
 	if (weft_runtime.clock == CLOCK_SOURCE_CYCLES)
-		calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_CYCLES, is_exit, hook,
-			  &dummy.local);
-	else
-		calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_MONOTONIC, is_exit, hook,
-			  &dummy.local);
+		return calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_CYCLES, is_exit, hook,
+				 &dummy.local);
+	return calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_MONOTONIC, is_exit, hook,
+			 &dummy.local);
 }
 
-static void enter(void)
+static bool enter(void)
 {
-	run_hook(false);
+	return run_hook(false);
 }
 
-static void leave(void)
+static bool leave(void)
 {
-	run_hook(true);
+	return run_hook(true);
 }
 
 static void set_up(enum call_edge_kind kind)
@@ -56,22 +55,24 @@ static void set_up(enum call_edge_kind kind)
 static uint64_t time_round(void)
 {
 	/* The calls are indirect, as a program's calls of the hooks are. */
-	static void (*const volatile hooks[])(void) = { enter, leave };
+	static bool (*const volatile hooks[])(void) = { enter, leave };
 	uint64_t began = process_now();
 
+	/* The hooks refuse after a detach or a dlclose, and must then not go on out of turn. */
 	for (size_t i = 0; i < CALLS_PER_ROUND; i++) {
-		hooks[0]();
-		hooks[1]();
+		if (!hooks[0]() || !hooks[1]())
+			return 0;
 	}
 	return process_now() - began;
 }
 
+/* Returns 0 if a hook has refused. */
 static uint64_t measure(enum call_edge_kind kind)
 {
 	uint64_t least = UINT64_MAX;
 
 	set_up(kind);
-	for (size_t i = 0; i < ROUNDS; i++) {
+	for (size_t i = 0; i < ROUNDS && least; i++) {
 		uint64_t ticks = time_round();
 
 		least = ticks < least ? ticks : least;
@@ -81,14 +82,17 @@ static uint64_t measure(enum call_edge_kind kind)
 
 uint64_t call_cost_of_1000_hooks(enum call_edge_kind kind)
 {
-	static uint32_t measured_in;
+	/* Only one thread may use the dummy. A forked child does not have that thread. */
+	static int32_t measured_in;
 	static uint64_t timed, untimed;
+	int32_t pid = CMM_LOAD_SHARED(weft_runtime.identity.pid);
 
-	if (!CMM_LOAD_SHARED(timed) &&
-	    uatomic_xchg(&measured_in, weft_process.image) != weft_process.image) {
+	if (!CMM_LOAD_SHARED(timed) && pid && uatomic_xchg(&measured_in, pid) != pid) {
 		untimed = measure(EDGE_TINY);
 		cmm_smp_wmb(); /* Pairs with the barrier below. */
-		CMM_STORE_SHARED(timed, measure(EDGE_TIMED));
+		CMM_STORE_SHARED(timed, untimed ? measure(EDGE_TIMED) : 0);
+		if (!timed)
+			(void)uatomic_xchg(&measured_in, 0);
 	}
 	if (kind == EDGE_TIMED)
 		return CMM_LOAD_SHARED(timed);

@@ -85,13 +85,14 @@ static bool reset(struct call_thread *thread, struct arena_thread *slot)
 
 /*
  * An entry from before a fork cannot be reused, because the thread that forked may still own it.
- * Nor can one from a later attach than the one in which this thread took @slot.
+ * Nor can one from a later attach than the one in which this thread took @slot. After a detach,
+ * every slot's index reads as 0, and so leads to another thread's entry.
  */
 static struct call_thread *reuse_or_map(const struct arena_thread *slot)
 {
 	struct call_thread *thread = by_slot[thread_slot_index(slot)];
 
-	if (thread && thread->image == weft_thread.image)
+	if (thread && thread->slot == slot && thread->image == weft_thread.image)
 		return thread;
 	thread = (struct call_thread *)map_pool(FIRST_POOL_SIZE);
 	if (!thread)
