@@ -94,6 +94,21 @@ static double selected_fraction(const ImageCalls *calls, uint64_t since, uint64_
 	       (double)(time - since);
 }
 
+/*
+ * Reads an entry of @count numbers, of which the first two are paths. Returns false at the end of
+ * the block, and at a damaged entry, which rejects the event.
+ */
+static bool next_tally(const Reading *reading, struct numbers *numbers, uint64_t *values,
+		       size_t count)
+{
+	if (numbers->in >= numbers->end)
+		return false;
+	if (get_numbers(numbers, values, count) && values[0] < CALL_PATHS && values[1] < CALL_PATHS)
+		return true;
+	reading_reject(reading);
+	return false;
+}
+
 static uint64_t scale(uint64_t value, double fraction)
 {
 	return fraction < 1 ? (uint64_t)((double)(value % INT64_MAX) * fraction + 0.5) : value;
@@ -124,13 +139,7 @@ static void on_tallies(const Reading *reading)
 
 	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
 
-	while (fraction > 0 && numbers.in < numbers.end) {
-		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
-		    values[FROM] >= CALL_PATHS) {
-			reading_reject(reading);
-			return;
-		}
-
+	while (fraction > 0 && next_tally(reading, &numbers, values, FIELDS)) {
 		RawCost *cost = image_calls_cost(calls, thread, values[PATH]);
 		uint64_t count = scale(values[CALLS], fraction);
 
@@ -168,13 +177,7 @@ static void on_untimed(const Reading *reading)
 
 	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
 
-	while (fraction > 0 && numbers.in < numbers.end) {
-		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
-		    values[FROM] >= CALL_PATHS) {
-			reading_reject(reading);
-			return;
-		}
-
+	while (fraction > 0 && next_tally(reading, &numbers, values, FIELDS)) {
 		RawCost *cost = image_calls_cost(calls, thread, values[PATH]);
 		RawCost *caller = image_calls_cost(calls, thread, values[FROM]);
 		uint64_t count =
