@@ -25,7 +25,7 @@
 #include "weft/record.h"
 #include "weft/threads.h"
 
-#define ARENA_MAGIC 0x3430616e65726177ULL
+#define ARENA_MAGIC 0x3530616e65726177ULL
 
 /* The magic has this value from the hand-over until the arena is in use, so that 0 means damage. */
 #define ARENA_STARTING 1
@@ -134,7 +134,6 @@ struct arena_thread {
 
 	/* Only the thread uses the rest. It is here to spare TLS, and stacks that may be small. */
 	alignas(CACHE_LINE) uint32_t named_epoch; /* The epoch in which @name was read, plus one. */
-	uint32_t index;
 	uint32_t recent_waits;
 	uint64_t recent_waits_since;
 	uintptr_t frames[STACK_DEPTH_MAX + 1];
@@ -315,13 +314,30 @@ static inline uint64_t tally_bucket_middle(size_t bucket)
 	return bucket < 16 ? bucket : (16 + bucket % 8 * 2 + 1) << (bucket / 8 - 2);
 }
 
-/* Returns the index of a slot that may be the thread's, or -1 if there are no more than @way. */
-static inline int arena_guess_slot(const struct arena *arena, int32_t tid, size_t way)
+/* The process and the drain each have their own mappings of the slots that are in extents. */
+typedef struct arena_thread *arena_slot_getter(const void *context, int index);
+
+/* Returns the index of a thread's slot, or -1. */
+static inline int arena_find_slot(const struct arena *arena, int32_t tid,
+				  arena_slot_getter *slot_at, const void *context)
 {
-	if (!tid || way >= TID_WAYS)
-		return -1;
-	return (CMM_LOAD_SHARED(arena->slots_by_tid[(uint32_t)tid % TID_SETS][way]) - 1) %
-	       ARENA_THREADS;
+	const uint16_t *set = arena->slots_by_tid[(uint32_t)tid % TID_SETS];
+	int found = -1;
+
+	for (size_t way = 0; tid && way < TID_WAYS; way++) {
+		int index = (CMM_LOAD_SHARED(set[way]) - 1) % ARENA_THREADS;
+
+		if (index < 0)
+			break;
+
+		const struct arena_thread *slot = slot_at(context, index);
+
+		/* A thread that has exited may still have its slot when its tid is used again. */
+		if (CMM_LOAD_SHARED(slot->tid) == tid &&
+		    (found < 0 || CMM_LOAD_SHARED(slot->state) == THREAD_LIVE))
+			found = index;
+	}
+	return found;
 }
 
 /* Returns the index of the segment that has byte number @position of a ring. */

@@ -208,7 +208,7 @@ static inline struct arena_thread *drain_slot_at(const struct drain *drain, int 
 		       ?: &drain->reader->missing_slot;
 }
 
-/* Returns the index of a thread's slot, or -1. It chooses as thread_find_slot() does. */
+/* Returns the index of a thread's slot, or -1. */
 int drain_find_index(const struct drain *drain, int32_t tid);
 
 static inline const struct arena_thread *drain_find_slot(const struct drain *drain, int32_t tid)

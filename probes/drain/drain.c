@@ -142,19 +142,14 @@ void drain_note_gap(struct drain *drain)
 	drain->epoch_requested = drain->paused = true;
 }
 
+static struct arena_thread *get_slot(const void *drain, int index)
+{
+	return drain_slot_at(drain, index);
+}
+
 int drain_find_index(const struct drain *drain, int32_t tid)
 {
-	int found = -1;
-	int index;
-
-	for (size_t way = 0; (index = arena_guess_slot(drain->arena, tid, way)) >= 0; way++) {
-		const struct arena_thread *slot = drain_slot_at(drain, index);
-
-		if (CMM_LOAD_SHARED(slot->tid) == tid &&
-		    (found < 0 || CMM_LOAD_SHARED(slot->state) == THREAD_LIVE))
-			found = index;
-	}
-	return found;
+	return arena_find_slot(drain->arena, tid, get_slot, drain);
 }
 
 static void read_ring(struct drain *drain, int index, struct ring_reader *reader)

@@ -94,7 +94,7 @@ static struct call_chunk *claim_chunk(struct arena_thread *slot)
 		bitmap_release(calls->chunks_used, index);
 		return NULL;
 	}
-	chunk->owner = thread_slot_index(slot);
+	chunk->owner = weft_thread.slot_index;
 	chunk->next = slot->calls.first_chunk;
 	chunk->tallies_address = (uintptr_t)chunk->tallies;
 	/* Pairs with the barrier in the drain's owned_chunk(). */

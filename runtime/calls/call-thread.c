@@ -68,7 +68,7 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 	thread->chunk = NULL;
 	thread->clocks.known = 0;
 	thread->base_edge.tally = &slot->calls.outside;
-	by_slot[thread_slot_index(slot)] = thread;
+	by_slot[weft_thread.slot_index] = thread;
 }
 
 /* Empties the thread's state, but keeps its memory pools. */
@@ -85,14 +85,13 @@ static bool reset(struct call_thread *thread, struct arena_thread *slot)
 
 /*
  * An entry from before a fork cannot be reused, because the thread that forked may still own it.
- * Nor can one from a later attach than the one in which this thread took @slot. After a detach,
- * every slot's index reads as 0, and so leads to another thread's entry.
+ * Nor can one from a later attach than the one in which this thread took its slot.
  */
-static struct call_thread *reuse_or_map(const struct arena_thread *slot)
+static struct call_thread *reuse_or_map(void)
 {
-	struct call_thread *thread = by_slot[thread_slot_index(slot)];
+	struct call_thread *thread = by_slot[weft_thread.slot_index];
 
-	if (thread && thread->slot == slot && thread->image == weft_thread.image)
+	if (thread && thread->image == weft_thread.image)
 		return thread;
 	thread = (struct call_thread *)map_pool(FIRST_POOL_SIZE);
 	if (!thread)
@@ -151,7 +150,7 @@ static void rebuild_edges(struct call_thread *thread)
 struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode)
 {
 	bool is_new = weft_calls.own == &call_thread_none;
-	struct call_thread *thread = is_new ? reuse_or_map(slot) : weft_calls.own;
+	struct call_thread *thread = is_new ? reuse_or_map() : weft_calls.own;
 
 	if (!thread || ((is_new || thread->is_changing) && !reset(thread, slot)))
 		return NULL;

@@ -182,7 +182,6 @@ struct arena_thread *thread_claim_slot(void)
 	struct arena_thread *slot = thread_slot_at(index);
 	int32_t tid = thread_id();
 
-	slot->index = index;
 	slot->tid = weft_thread.tid = tid;
 	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
@@ -196,26 +195,24 @@ struct arena_thread *thread_claim_slot(void)
 	thread_watch_exit();
 
 	weft_thread.slot = slot;
+	weft_thread.slot_index = index;
 	cmm_barrier(); /* A signal handler trusts the slot as soon as the image matches. */
 	weft_thread.image = image;
 	weft_runtime.hooks->begin_thread();
 	return slot;
 }
 
+static struct arena_thread *get_slot(const void *unused, int index)
+{
+	(void)unused;
+	return thread_slot_at(index);
+}
+
 const struct arena_thread *thread_find_slot(int32_t tid)
 {
-	const struct arena_thread *found = NULL;
-	int index;
+	int index = arena_find_slot(weft_runtime.arena, tid, get_slot, NULL);
 
-	/* A thread that has exited may still have its slot when its tid is used again. */
-	for (size_t way = 0; (index = arena_guess_slot(weft_runtime.arena, tid, way)) >= 0; way++) {
-		const struct arena_thread *slot = thread_slot_at(index);
-
-		if (CMM_LOAD_SHARED(slot->tid) == tid &&
-		    (!found || CMM_LOAD_SHARED(slot->state) == THREAD_LIVE))
-			found = slot;
-	}
-	return found;
+	return index < 0 ? NULL : thread_slot_at(index);
 }
 
 void thread_read_name(struct arena_thread *slot)

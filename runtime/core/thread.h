@@ -25,6 +25,7 @@ struct thread_local_state {
 	uint32_t life_image;   /* For these three, see threads/life.c. */
 	int32_t life_tid;
 	uint16_t life;                     /* An index plus one, or 0. */
+	uint16_t slot_index;               /* It is not in the slot, which a detach zeroes. */
 	bool is_creating;                  /* It is inside the wrapper of pthread_create(). */
 	struct signal_stack *signal_stack; /* See cpu/cpu-signal.c. */
 	int *errno_address;
@@ -63,11 +64,6 @@ struct arena_thread *thread_claim_slot(void);
 
 /* Returns the slot with this index. One that does not exist yet looks like a free one. */
 struct arena_thread *thread_slot_at(uint32_t index);
-
-static inline uint32_t thread_slot_index(const struct arena_thread *slot)
-{
-	return slot->index % ARENA_THREADS;
-}
 
 /* Returns another thread's slot, or NULL. That thread may change it at any moment. */
 const struct arena_thread *thread_find_slot(int32_t tid);

@@ -232,7 +232,7 @@ static void unmap_stack(struct signal_stack *stack)
 
 static struct signal_stack *map_stack(void)
 {
-	if (thread_has_slot() && thread_slot_index(weft_thread.slot) >= FIRST_THREADS)
+	if (thread_has_slot() && weft_thread.slot_index >= FIRST_THREADS)
 		return claim_block_stack();
 
 	struct signal_stack *memory =

@@ -62,7 +62,7 @@ static uint64_t set_timer(uint32_t timer, uint64_t delay_ns)
 
 static uint32_t *own_timer(void)
 {
-	return &weft_process.timers[thread_slot_index(weft_thread.slot)];
+	return &weft_process.timers[weft_thread.slot_index];
 }
 
 static bool has_timer(void)

@@ -97,9 +97,9 @@ static struct sleeper *sleeper_of(uintptr_t word)
 	return &sleepers[word * HASH_MULTIPLIER >> (64 - SLEEPER_BITS)];
 }
 
-static struct futex_thread *state_of(const struct arena_thread *slot)
+static struct futex_thread *own_state(void)
 {
-	struct futex_thread *thread = &threads[thread_slot_index(slot)];
+	struct futex_thread *thread = &threads[weft_thread.slot_index];
 
 	if (thread->tid != weft_thread.tid || thread->image != weft_thread.image)
 		*thread =
@@ -159,7 +159,7 @@ static unsigned flags_of(struct arena_thread *slot, const struct futex_call *cal
 void weft_futex_begin_wait(struct arena_thread *slot, const struct futex_call *call,
 			   struct record *wait)
 {
-	struct futex_thread *thread = state_of(slot);
+	struct futex_thread *thread = own_state();
 	struct queue_lock lock = queue_lock_find(call, &thread->queue_lock);
 	struct sleeper *sleeper = sleeper_of(call->word);
 	const struct ended_wait *last = find_ended(thread, lock.address);
@@ -181,7 +181,7 @@ void weft_futex_begin_wait(struct arena_thread *slot, const struct futex_call *c
 
 void weft_futex_end_wait(struct arena_thread *slot, const struct record *wait, int status)
 {
-	struct futex_thread *thread = state_of(slot);
+	struct futex_thread *thread = own_state();
 	struct ended_wait *entry = find_ended(thread, wait->lock.address);
 	uint64_t time = weft_wait_end(slot, wait, status, 0);
 
@@ -208,8 +208,7 @@ struct futex_wake weft_futex_prepare_wake(uintptr_t word)
 	wake.has_waiters =
 		waiters_present(waiters_read((const void *)wake.lock), (const void *)wake.lock);
 
-	struct ended_wait *own =
-		thread_has_slot() ? find_ended(state_of(weft_thread.slot), wake.lock) : NULL;
+	struct ended_wait *own = thread_has_slot() ? find_ended(own_state(), wake.lock) : NULL;
 
 	if (own) {
 		wake.since = own->time;
