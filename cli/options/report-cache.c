@@ -170,6 +170,7 @@ void report_cache_add(const ReportCache *cache, const char *entry, GHashTable *r
 		      const Profile *profile)
 {
 	g_auto(GVariantBuilder) list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(REPORTS_TYPE));
+	/* Writing the reports may have opened more files than report_cache_wants() saw. */
 	g_autoptr(GVariant) files = used_files_list(profile->symbols, &(uint64_t){ 0 });
 	g_autofree char *key = g_strconcat(cache->key->str, entry, NULL);
 
