@@ -6,11 +6,14 @@ load ../helpers/base
 export RESIDENT=$PROGRAMS/resident
 
 # A part may exceed what the program put there by $slack mebibytes, which libc and the loader use.
+# The pages are not listed again for a rise of 1 or 2%, so a part that was still growing when they
+# were listed may also be $lack mebibytes short.
 # shellcheck disable=SC2016
 JQ_TERMS+='
 	def mib: . / 1048576;
 	def near($size; $slack): mib | . >= $size - 0.1 and . <= $size + $slack;
 	def near($size): near($size; 0.5);
+	def almost($size; $lack): near($size - $lack; $lack + 0.5);
 	def part($name): .parts[$name].resident_bytes;
 	def mapped_by($function): map(select(own.function == $function))[0];
 	def adds_up: ([.parts[].resident_bytes] | add) as $sum | $sum + .unread_bytes == .kernel_bytes

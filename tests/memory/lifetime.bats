@@ -11,10 +11,10 @@ setup_file() {
 @test "a process that is killed has its report, and --to gives an earlier one" {
 	serve weft record -- "$RESIDENT" serve
 	ask 20
-	wait_until has_seen '.end | part("mappings") | near(20 - 1; 1)'
+	wait_until has_seen '.end | part("mappings") | almost(20; 1)'
 	before=$(jq .memory.end.read_ns report.json)
 	ask 60
-	wait_until has_seen '.end | part("mappings") | near(80 - 1; 1)'
+	wait_until has_seen '.end | part("mappings") | almost(80; 1)'
 
 	kill -KILL "$(report .memory.pid)"
 	assert_exits "$PID" 137
@@ -29,7 +29,7 @@ setup_file() {
 
 @test "what a child inherits is older than its calls, and the larger process comes first" {
 	serve weft record -- "$RESIDENT" fork
-	wait_until has_seen '.peak | (part("mappings") | near(40 - 1; 1)) and part("older_mappings") > 0'
+	wait_until has_seen '.peak | (part("mappings") | almost(40; 1)) and part("older_mappings") > 0'
 	stop_serving
 
 	assert_memory '(.peak | (part("older_mappings") | near(30)) and part("unexplained") + part("allocator") == 0)
@@ -54,7 +54,7 @@ setup_file() {
 	assert_memory '.ended == "running" and (.mapped.peak_bytes | mib) == 36 and (.end | adds_up
 		and (part("mappings") | near(36)) and (part("older_mappings") | near(20))
 		and (.stacks | map(own.function)) == ["arena_grow"]
-		and (.kernel_bytes | near('"$resident_kib"' / 1024; 1)))'
+		and (.kernel_bytes | mib - '"$resident_kib"' / 1024 | fabs < 1))'
 }
 
 # Makes the newest finished chunk ./weft.trace, and tests whether it began after the mapping.

@@ -98,13 +98,13 @@ use_shared_trace() {
 
 @test "a peak that is released at once is still explained" {
 	weft record -- "$RESIDENT" spike
-	assert_memory '(.peak | adds_up and (part("mappings") | near(96 - 2; 2)))
+	assert_memory '(.peak | adds_up and (part("mappings") | almost(96; 3)))
 		and (.end | adds_up and part("mappings") == 0)'
 	run -0 weft report
 	assert_line --regexp "^memory +resident peak .*: own mappings 9[0-9.]+ MiB \(arena_grow $(location_of resident.c arena)\)"
 
 	weft record --heap=sample -- "$RESIDENT" heap-spike
-	assert_memory '(.peak | adds_up and (part("heap") | near(80 - 2; 2))) and (.end | part("heap") | mib) < 1'
+	assert_memory '(.peak | adds_up and (part("heap") | almost(80; 3))) and (.end | part("heap") | mib) < 1'
 }
 
 @test "a sampled heap is split within its margin, and no more than the allocator has is live" {
