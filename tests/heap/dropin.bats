@@ -57,7 +57,7 @@ start_mode() {
 @test "with both wrappers, allocations are joined to their holders" {
 	trace_dropin 'libc-wrapper pthread-wrapper' "$HEAP" under_locks
 
-	# A holder also allocates each time it looks whether its waiter sleeps.
+	# A holder also allocates when it starts its waiter.
 	assert_report '[.locks[0].holders[].allocated.stacks[]? | select(any(.stack[]; .function == "fill"))
 		| .allocations] | sort == [30, 200]'
 }

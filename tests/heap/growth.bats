@@ -12,7 +12,7 @@ within() {
 
 # Three recordings run at once, each in a folder of its own.
 setup_file() {
-	local pids=() pid
+	local pids=() pid finished
 
 	start_daemon
 	build growth
@@ -31,7 +31,10 @@ setup_file() {
 	ask flight/reload flight/reloaded
 	weft snapshot -i flight/weft.trace >after-reload
 	ask chunks/reload chunks/reloaded
-	wait_until compgen -G 'dropin/weft.trace/archives/*-1'
+	# A program that ends during a rotation may leave the last chunk empty, so it is stopped just
+	# after a chunk has arrived. There are at least two by then.
+	finished=$(compgen -G 'dropin/weft.trace/archives/*' | wc -l)
+	wait_until compgen -G "dropin/weft.trace/archives/*-$((finished > 1 ? finished : 1))"
 	touch {flight,chunks,dropin}/stop
 	for pid in "${pids[@]}"; do
 		assert_exits "$pid" 0

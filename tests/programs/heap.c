@@ -235,13 +235,6 @@ static void plugins(void)
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t outer_lock = PTHREAD_RWLOCK_INITIALIZER;
 
-static void *visit(void *lock)
-{
-	pthread_mutex_lock(lock);
-	pthread_mutex_unlock(lock);
-	return NULL;
-}
-
 static NOINLINE void fill(int count, size_t size)
 {
 	while (count--)
@@ -252,7 +245,8 @@ static NOINLINE void update(int count, size_t size, int awaited)
 {
 	pthread_mutex_lock(&table_lock);
 
-	pthread_t waiter = awaited ? start_blocked(visit, &table_lock) : 0;
+	/* start_blocked() would allocate each time that it looks at the waiter. */
+	pthread_t waiter = awaited ? keep_waiting(&table_lock, HOLD_MS) : 0;
 
 	fill(count, size);
 	pthread_mutex_unlock(&table_lock);
