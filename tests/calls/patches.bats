@@ -62,7 +62,6 @@ kept_table: jumped into'
 }
 
 @test "the program's backtrace is whole, and signals inside the stubs lose no call" {
-	# While a hook waits for room in a busy trace, more signals could come than it can queue.
 	weft record --calls=profile --trace='traced_*' -- "$PROGRAMS/patch-flow" backtraces signals >printed
 
 	assert_equal "$(head -n -1 printed)" "$("$PROGRAMS/patch-flow" backtraces)"

@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <ucontext.h>
 
+#include "burn.h"
 #include "cases.h"
 
 static volatile long sink;
@@ -214,12 +215,17 @@ static void backtraces(void)
 	traced_outer(traced_backtrace);
 }
 
-static volatile sig_atomic_t handled;
+/* The hooks of one burst fit in weft's queue, even if its signals all interrupt the same hook. */
+#define BURST_SIGNALS 200
+#define BURSTS 5
+
+static volatile sig_atomic_t handled, burst_end;
 
 KEEP void traced_handler(int number)
 {
 	(void)number;
-	handled++;
+	if (++handled == burst_end)
+		alarm(0); /* This stops the interval timer. */
 	traced_leaf();
 }
 
@@ -230,13 +236,15 @@ static void signals(void)
 
 	traced_outer(traced_leaf);
 	signal(SIGALRM, traced_handler);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
-	for (; handled < 1000; calls++)
-		traced_outer(traced_leaf);
-	signal(SIGALRM, SIG_IGN);
-	/* A handler that has interrupted a hook is recorded by the next one. */
-	traced_leaf();
-	printf("%ld\n", calls + handled + 1);
+	for (int burst = 0; burst < BURSTS; burst++) {
+		burst_end = handled + BURST_SIGNALS;
+		setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
+		for (; handled < burst_end; calls++)
+			traced_outer(traced_leaf);
+		/* A handler that has interrupted a hook is recorded by the next one. */
+		traced_leaf();
+	}
+	printf("%ld\n", calls + handled + BURSTS);
 }
 
 KEEP pid_t traced_fork(void)
@@ -295,11 +303,16 @@ KEEP void traced_block(void)
 			 : "rcx", "r11", "memory");
 }
 
+/* This reads the CPU clock seldom, as BURN() does, or a busy machine might take no sample of it. */
 KEEP void traced_compute(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 5) {
-		for (int i = 0; i < 2000; i++)
-			traced_leaf();
+	for (long left_us; (left_us = 200000 - burnt_us()) > 0;) {
+		long end_us = clock_us(CLOCK_MONOTONIC) + left_us;
+
+		while (clock_us(CLOCK_MONOTONIC) < end_us) {
+			for (int i = 0; i < 2000; i++)
+				traced_leaf();
+		}
 	}
 }
 
