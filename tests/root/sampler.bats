@@ -43,6 +43,8 @@ has_no_rights() {
 	echo >&7
 	assert_recorder_exits 0
 
-	assert_blocked read_line pipe line_reader
+	# The pipe stays empty for 500 ms. The program's own figure would include any wait for a CPU.
+	assert_report 'blocked("read_line") | map(select(.kind == "pipe" and functions[1] == "line_reader").time_ns)
+		| add > 250e6'
 	wait_until has_ended "$UNWINDER"
 }

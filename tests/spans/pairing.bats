@@ -65,7 +65,7 @@ setup_file() {
 	assert_spans '(.spans.durations | map({(.name): .count}) | add) ==
 		{"Talker::on_timer()": 20, "Listener::on_scan(Scan)": 10, "callback 0x30": 1}
 		and has_note("span-unnamed") and (.spans.durations | named("Listener::on_scan(Scan)")
-			| .slowest[0].parts[0].kind == "sleep")'
+			| .slowest[0].parts | map(select(.state != "runnable"))[0].kind == "sleep")'
 	assert_spans --under='Talker::on_timer()' 'allocated == 20 * 16'
 	assert_spans --under=ros2:callback 'allocated == 20 * 16 + 10 * 32 + 48'
 	assert_spans --under=allocate '.spans.rules[0].paired == 31 and allocated == 20 * 16 + 10 * 32 + 48'

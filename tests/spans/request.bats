@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # One recording, in which request 1121 waits 300 ms for a lock that request 1120 holds. Another wait
-# of 100 ms, and an allocation of 7777 bytes after each request, lie outside the spans.
+# of 30 ms, and an allocation of 7777 bytes after each request, lie outside the spans.
 
 load ../helpers/spans
 
@@ -16,11 +16,13 @@ setup() {
 }
 
 @test "the slowest request is explained by the lock, its holder and the holder's request" {
+	# On a busy machine, some of the wait can count as waiting for a CPU.
 	assert_spans "$REQUEST" '.complete and (request | .count == 102 and .median_ns < 300e6
 		and .p99_ns >= 300e6 and .max_ns >= 300e6 and (.count_by_host | add) == 102
-		and (by_id(1121) | .fields == {id: 1121, path: "/cart", reply: 1121} and (.parts[0]
-			| .object == "log_lock" and .ns >= 290e6 and own.function == "append"
-			and (.cause | own.function == "rotate_log" and .span.fields.id == 1120))))'
+		and (by_id(1121) | .fields == {id: 1121, path: "/cart", reply: 1121}
+			and ([.parts[] | select(.object == "log_lock" or .state == "runnable").ns] | add) >= 280e6
+			and (.parts[0] | .object == "log_lock" and own.function == "append"
+				and (.cause | own.function == "rotate_log" and .span.fields.id == 1120))))'
 
 	COLUMNS=200 run -0 weft report spans "$REQUEST"
 	assert_line --regexp '^request +102 '

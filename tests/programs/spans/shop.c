@@ -73,7 +73,7 @@ static void log_stall(void)
 	}
 	pthread_mutex_lock(&other_lock);
 
-	pthread_t waiter = keep_waiting(&other_lock, 100);
+	pthread_t waiter = keep_waiting(&other_lock, HOLD_MS);
 
 	pthread_mutex_unlock(&other_lock);
 	join(waiter);
