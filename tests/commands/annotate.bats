@@ -54,7 +54,7 @@ record_built() {
 	cat >brief.c <<-'END'
 		#include <stdlib.h>
 		#include "burn.h"
-		int main(void) { BURN(10); return !malloc(1000); }
+		int main(void) { BURN(8); return !malloc(1000); }
 	END
 	gcc -g -I"$TESTS/programs" brief.c -o brief
 	weft record -- ./brief

@@ -145,7 +145,7 @@ setup_file() {
 	local tags='print:document.querySelectorAll("img, script").length'
 
 	mkdir "$folder"
-	cp "$TESTS"/programs/{cases,script}.h "$folder"
+	cp "$TESTS"/programs/{burn,cases,script}.h "$folder"
 	cp "$TESTS/programs/page.c" "$folder/<!--.c"
 	gcc -O1 -g -pthread "$folder/<!--.c" -o plain
 	LC_ALL=C sed "s|a_function_that_is_renamed_afterwards|$function|g" plain >'<i>'

@@ -1,5 +1,6 @@
 /* Cases for weft annotate, check and diff. Counts in the environment set how much each does. */
 #define _GNU_SOURCE
+#include "burn.h"
 #include "cases.h"
 
 #define BLOCK_SIZE 1000
@@ -115,12 +116,7 @@ static void pointing(void)
 
 static NOINLINE void spin(long ms)
 {
-	long long end = clock() + ms * (CLOCKS_PER_SEC / 1000);
-
-	while (clock() < end) {
-		for (volatile int i = 0; i < 100000; i++)
-			continue;
-	}
+	BURN(ms);
 }
 
 static void busy(void)

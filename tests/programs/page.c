@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
+#include "burn.h"
 #include "cases.h"
 
 #define TREE_DEPTH 14
@@ -64,13 +65,7 @@ static NOINLINE void leak(void)
 
 static NOINLINE void burn(void)
 {
-	struct timespec used = { 0 };
-
-	while (!used.tv_sec && used.tv_nsec < 300000000) {
-		for (volatile int i = 0; i < 1000000; i++)
-			;
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	}
+	BURN(300);
 }
 
 static void overview(void)

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "burn.h"
 #include "cases.h"
 
 #define DEPTH 100000
@@ -64,10 +65,7 @@ static NOINLINE void spike(void)
 
 static NOINLINE void compute(void)
 {
-	struct timespec used = { 0 };
-
-	while (used.tv_sec == 0 && used.tv_nsec < 100000000)
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	BURN(100);
 }
 
 static NOINLINE void descend(int levels)
