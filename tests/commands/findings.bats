@@ -154,9 +154,10 @@ crowd_under_quota() {
 @test "the lock with the most waiting comes after what held the program up" {
 	examine loud_lock
 
-	assert_report '.locks[0].wait_ns > 3 * .duration_ns and
-		[.findings[] | select(.code != "runnable") | [.code, .effect]][:2] ==
-		[["running", "path"], ["sleep-under-lock", "threads"]]'
+	# A delay may put further findings on the path, and so before the lock.
+	assert_report '[.findings[] | select(.code | IN("running", "sleep-under-lock"))] |
+		([first, last | [.code, .effect]] == [["running", "path"], ["sleep-under-lock", "threads"]]) and
+		last.amount > 3 * first.amount'
 	assert_evidence 'ran in' compute computes
 	assert_output --partial 'It is off the critical path.'
 }

@@ -16,18 +16,18 @@ run_hosts() {
 	timeout 250 bash "$TESTS/helpers/run-hosts" "$@" 3>&-
 }
 
-# The busy host serves twelve times the requests, and so waits longest in all. The sick one holds the
-# lock 15 times as long as the others.
+# The busy host serves four times the requests, and so waits longest in all. The sick one holds the
+# lock 15 times as long as the others. Those have so many waits that one delay cannot triple the sum.
 setup_file() {
 	has_namespaces || return 0
 	build shop
 	cd "$BATS_FILE_TMPDIR" || return
 	prepare_host 1 mailer 3 20 1 1
 	RECORD_FLAGS='--label service=mail' run_hosts web1
-	prepare_host 1 shop 20 4 70 1
+	prepare_host 1 shop 60 4 18 1
 	prepare_host 2 shop 240 4 0 1
 	prepare_host 3 shop 8 60 100 1
-	prepare_host 4 shop 20 4 70 1
+	prepare_host 4 shop 60 4 18 1
 	RECORD_FLAGS='--label service=shop --label version=1.2/é' run_hosts web1 busy sick web2
 }
 

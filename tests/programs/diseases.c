@@ -193,6 +193,9 @@ static NOINLINE void read_table(void)
 
 	int turn = ++reads;
 
+	/* The rounds must not be used up before the writer has come. */
+	if (turn <= WORKERS)
+		await_sleepers(&table_lock, 1);
 	for (int i = 0; i < 20 && (i == 0 || reads == turn); i++)
 		usleep(1000);
 	pthread_rwlock_unlock(&table_lock);
@@ -355,6 +358,8 @@ static void loud_lock(void)
 	step = nap_inside;
 	for (int i = 0; i < THREADS_MAX; i++)
 		start(repeat, NULL);
+	/* One thread holds the lock, and another may be on its way back to it. */
+	await_sleepers(&the_lock, THREADS_MAX - 2);
 	crunch_long();
 }
 

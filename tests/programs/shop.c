@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "script.h"
+
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t is_held, is_coming, is_done;
 static long requests;
@@ -20,6 +22,7 @@ __attribute__((noinline)) static void write_log(long hold_ms)
 	pthread_mutex_lock(&log_lock);
 	sem_post(&is_held);
 	sem_wait(&is_coming);
+	await_waiter(&log_lock);
 	usleep(hold_ms * 1000);
 	pthread_mutex_unlock(&log_lock);
 	sem_wait(&is_done);
