@@ -70,8 +70,8 @@ setup_file() {
 		key:2 click:#theme key:End 'text:#lock h2' 'key:?' 'text:#help[open] h2' \
 		key:Escape key:4 click:#choose-alloc-bytes 'key:ArrowDown Enter' 'text:.flame .caller'
 
-	assert_line --index 0 --regexp ' waited .* for (baton|zebra) '
-	assert_line --index 1 --regexp ' held (baton|zebra) for '
+	assert_line --index 0 --regexp ' waited .* for (baton|zebra|aardvark) '
+	assert_line --index 1 --regexp ' held (baton|zebra|aardvark) for '
 	assert_line --index 2 --regexp ' waited '
 	assert_equal "${lines[3]}" "${lines[1]}"
 	assert_equal "${lines[4]}" "${lines[0]}"

@@ -85,9 +85,13 @@ colours_of() {
 }
 
 @test "selected time and threads narrow the figures as --from, --to and --thread do" {
-	local range from to part
+	local window range from to part
 
-	visit "$PAGE#timeline" drag:canvas@250,10,450,10 'print:location.hash.match(/range=([^&]*)/)[1]' \
+	# With only the anchor's wait in sight, the drag selects a part of it, whenever it began.
+	window=$(weft report locks -i "$TRACE" --json --lock=baton --thread=anchor |
+		jq -r '.locks[0].worst_waits[0] | "\(.start_ns)-\(.start_ns + .wait_ns)"')
+	visit "$PAGE#timeline?window=$window" drag:canvas@350,10,850,10 \
+		'print:location.hash.match(/range=([^&]*)/)[1]' \
 		key:4 click:#choose-lock-wait 'text:#node b' key:2 'text:tbody tr' \
 		key:3 click:canvas@40,150 text:.notice\ p key:4 'text:#node b' 'text:td:first-child code' \
 		key:7 'text:tbody td:first-child' key:4 click:#choose-alloc-bytes text:.notice\ p \

@@ -135,7 +135,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 	run -0 bash -c "ulimit -n 32 && weft top -p $PID -d 100ms --iterations 16"
 
 	assert_equal "$(grep -cE '^[0-9:]{8} ' <<<"$output")" 16
-	assert_regex "$(tail -n 12 <<<"$output")" "pid $PID"
+	assert_regex "$(grep -E '^[0-9:]{8} ' <<<"$output" | tail -n 1)" "pid $PID"
 }
 
 @test "top refuses what it cannot watch, and says why" {

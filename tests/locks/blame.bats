@@ -136,6 +136,8 @@ has_archived() {
 	lttng start >/dev/null
 	in_background with_dropin pthread-wrapper "$PROGRAMS/stuck"
 	wait_until test -e stuck
+	# The waits that have ended must not still be in the drain when the second session starts.
+	await_drain "$PID"
 	start_session 'weft:*'
 	wait_until has_archived weft:lock_waiting
 	end_session

@@ -47,8 +47,11 @@ setup() {
 }
 
 @test "a holder that works is shown where, and not in the sleep that follows its unlock" {
-	expect 'doing("work_lock") | [share(.state == "running") > 0.8,
-		share(.state == "running" and any(.stack[]?; .function == "crunch")) > 0.7]' '[true, true]'
+	# It works for 300 ms. Time that a hypervisor takes comes on top of that, and is unexplained.
+	expect 'doing("work_lock") | ([time(.state != "runnable"), 300e6] | min) as $work |
+		[share(.state == "blocked") < 0.2, time(.state == "running") > 0.8 * $work,
+		time(.state == "running" and any(.stack[]?; .function == "crunch")) > 0.7 * $work]' \
+		'[true, true, true]'
 }
 
 @test "a recording with --waits=off does not say what its holders did" {

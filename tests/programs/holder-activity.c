@@ -1,4 +1,5 @@
 /* In each case, a holder does one known thing while other threads are asleep on its lock. */
+#define _GNU_SOURCE
 #include "burn.h"
 #include "cases.h"
 

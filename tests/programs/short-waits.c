@@ -1,4 +1,5 @@
 /* Waits and holds for --min-wait. Each case is named by an argument. */
+#define _GNU_SOURCE
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
