@@ -18,6 +18,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/msg.h>
+#include <sys/param.h>
 #include <sys/sem.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -276,6 +277,14 @@ static void write_line(void)
 	CHECK(write(ends[1], "\n", 1) == 1);
 }
 
+/* The test opens the gate once the collector has found out which sockets are a pair. */
+static void write_to_paired(void)
+{
+	if (rounds_woken == LENGTH(delays_ms) - 1)
+		pass_gate();
+	write_line();
+}
+
 static void read_page(void)
 {
 	CHECK(read(ends[1], buffer, sizeof buffer) == sizeof buffer);
@@ -388,7 +397,8 @@ static const struct blocking_case cases[] = {
 	BLOCKING_CASE(in_closed_unseen, "pipe", open_after_unseen_close, NULL, write_line,
 		      MAIN_THREAD),
 	BLOCKING_CASE(in_tcp_recv, "socket", open_tcp_client, NULL, write_line, OTHER_PROCESS),
-	BLOCKING_CASE(in_unix_read, "socket", open_unix_server, NULL, write_line, OTHER_PROCESS),
+	BLOCKING_CASE(in_unix_read, "socket", open_unix_server, NULL, write_to_paired,
+		      OTHER_PROCESS),
 	BLOCKING_CASE(in_pair_recvmsg, "socket", open_socket_pair, NULL, write_line, OTHER_PROCESS),
 	BLOCKING_CASE(in_accept, "socket", open_tcp_listener, NULL, connect_once, MAIN_THREAD),
 	BLOCKING_CASE(in_terminal, "device", open_terminal, NULL, write_line, NOBODY),
@@ -431,6 +441,7 @@ static void *wait_rounds(void *data)
 
 	/* This covers the time between the rounds too, as the counters that weft reads do. */
 	long long awake = awake_ns(counters);
+	long long delays_ns = 0;
 
 	for (size_t round = 0; round < LENGTH(delays_ms); round++) {
 		/* A FIFO that the waker still has open would end the next round too. */
@@ -444,9 +455,12 @@ static void *wait_rounds(void *data)
 		rounds_begun++;
 		test->wait();
 		elapsed_ns += now_ns(CLOCK_MONOTONIC) - began;
+		delays_ns += delays_ms[round] * 1000000LL;
 		rounds_ended++;
 	}
-	blocked_ns = elapsed_ns - (awake_ns(counters) - awake);
+	/* The counters miss a wake-up that a hypervisor holds back, which need not be blocked time.
+	 */
+	blocked_ns = MIN(elapsed_ns - (awake_ns(counters) - awake), delays_ns);
 	fclose(counters);
 	return NULL;
 }

@@ -52,27 +52,39 @@ static void long_read(void)
 	join(start(read_zeroes, NULL));
 }
 
-/* The socket cannot wait, and the pipe could. Both are used for long enough to be sampled. */
-static void nonblocking(void)
+/* This goes on until there must be a sample. */
+static void pass_bytes(const int pair[2])
 {
-	long long until = now_ns(CLOCK_THREAD_CPUTIME_ID) + 100000000;
-	int sockets[2];
-	int ends[2];
+	long long until = now_ns(CLOCK_THREAD_CPUTIME_ID) + 50000000;
 
-	CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) == 0 && pipe(ends) == 0);
 	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < until) {
-		CHECK(write(sockets[1], "", 1) == 1 && read(sockets[0], buffer, 1) == 1);
-		CHECK(write(ends[1], "", 1) == 1 && read(ends[0], buffer, 1) == 1);
+		for (int i = 0; i < 100; i++)
+			CHECK(write(pair[1], "", 1) == 1 && read(pair[0], buffer, 1) == 1);
 	}
 }
 
-static long long time_reads(int file, int count)
+/* The socket cannot wait, and the pipe could. */
+static void nonblocking(void)
 {
-	long long began = now_ns(CLOCK_THREAD_CPUTIME_ID);
+	int sockets[2];
 
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) == 0 && pipe(ends) == 0);
+	pass_bytes(sockets);
+	pass_bytes(ends);
+}
+
+struct times {
+	long long cpu_ns, wall_ns;
+};
+
+static void time_reads(int file, int count, struct times *times)
+{
+	times->wall_ns -= now_ns(CLOCK_MONOTONIC);
+	times->cpu_ns -= now_ns(CLOCK_THREAD_CPUTIME_ID);
 	while (count--)
 		CHECK(read(file, buffer, sizeof buffer) > 0);
-	return now_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+	times->cpu_ns += now_ns(CLOCK_THREAD_CPUTIME_ID);
+	times->wall_ns += now_ns(CLOCK_MONOTONIC);
 }
 
 /* Two devices take turns, with calls of a few microseconds. One gets three times as many. */
@@ -80,15 +92,19 @@ static void short_calls(void)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 	int full = open("/dev/full", O_RDONLY);
-	long long zero_ns = 0;
-	long long full_ns = 0;
+	struct times in_zero = { 0 };
+	struct times in_full = { 0 };
 	long calls = 0;
 
 	for (; clock() < CLOCKS_PER_SEC; calls += 400) {
-		zero_ns += time_reads(zero, 300);
-		full_ns += time_reads(full, 100);
+		time_reads(zero, 300, &in_zero);
+		time_reads(full, 100, &in_full);
 	}
-	printf("/dev/zero %lld\n/dev/ %lld\ncalls %ld\n", zero_ns, zero_ns + full_ns, calls);
+	printf("cpu:/dev/zero %lld\ncpu:/dev/ %lld\n", in_zero.cpu_ns,
+	       in_zero.cpu_ns + in_full.cpu_ns);
+	printf("wall:/dev/zero %lld\nwall:/dev/ %lld\n", in_zero.wall_ns,
+	       in_zero.wall_ns + in_full.wall_ns);
+	printf("calls %ld\n", calls);
 }
 
 /* A file in memory syncs at once, so this goes on until there must be a sample. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The wrappers of blocking calls: their times, objects and wakers.
 
-load ../helpers/base
+load ../helpers/record
 load ../helpers/threads
 
 setup_file() {
@@ -68,8 +68,25 @@ check_cases() {
 	assert_calls 'all(.[] | select(.waker_pid > 0); .woken >= .since and .woken <= .time)'
 }
 
+collector_wakeups() {
+	awk '/^voluntary_ctxt/ { print $2 }' "/proc/$(collector_pid)/status"
+}
+
+collector_has_woken() {
+	(($(collector_wakeups) >= $1))
+}
+
+# Records the program, and holds it at its gate until the collector has made a whole pass.
+by_gated_record() {
+	as_recorder env GATED=1 weft record -- "$@"
+	wait_until test -e ready
+	wait_until collector_has_woken $(($(collector_wakeups) + 2))
+	touch go
+	assert_recorder_exits 0
+}
+
 @test "each kind of call has its time, its object and its waker" {
-	check_cases by_record blocking-calls
+	check_cases by_gated_record blocking-calls
 }
 
 # There is no collector to pair Unix sockets, and an exec leaves the table of wakers behind.
@@ -113,10 +130,12 @@ check_cases() {
 	weft record -- "$PROGRAMS/blocking-limits" short_calls >clock
 	list_calls
 
-	# The program measures CPU time, so this leaves out the calls that were long for lack of a CPU.
+	# Time without a CPU is in the samples if it was brief, and else in a call of weight 0.
 	for prefix in /dev/zero /dev/; do
-		assert_calls "map(select(.object | startswith(\"$prefix\")).weight)
-			| add | near($(measured clock $prefix); 0.25)"
+		assert_calls "map(select(.object | startswith(\"$prefix\")))
+			| (map(select(.weight == 0) | .time - .since) | add // 0) as \$long | map(.weight) | add
+			| . >= 0.75 * $(measured clock "cpu:$prefix")
+				and . <= 1.25 * ($(measured clock "wall:$prefix") - \$long)"
 	done
 	# A thread may record 64 shorter calls at once, and one more for each 9 ms.
 	assert_calls "(.[-1].time - .[0].since) as \$ns | length < $(measured clock calls) / 10
@@ -143,11 +162,18 @@ check_cases() {
 
 @test "the stages of a pipeline, and a job of make, are the wakers of those that wait for them" {
 	printf 'all: slow quick other\nslow:\n\tsleep 0.3\nquick other:\n\tsleep 0.01\n' >Makefile
-	# awk writes through stdio, where no wrapper sees it, and exits only when cat has read.
+	# awk writes once dd is asleep, through stdio, where no wrapper sees it.
+	# It exits only when dd has read.
+	echo 'BEGIN {
+		getline pid <"pid"
+		for (file = "/proc/" pid "/stat"; stat !~ /\(dd\) S/; close(file))
+			getline stat <file
+		for (i = 0; i < 2e6; i++);
+		print; fflush(); getline <"done"
+	}' >writer.awk
 	# shellcheck disable=SC2016
-	weft record -- sh -c 'mkfifo done
-		awk "BEGIN { while (getline <\"Makefile\" > 0) for (i = 0; i < 1e6; i++); print; fflush(); getline <\"done\" }" |
-			{ dd count=1 status=none; echo >done; }
+	weft record -- sh -c 'mkfifo pid done
+		awk -f writer.awk | { sh -c "echo \$\$ >pid; exec dd count=1 status=none"; echo >done; }
 		unset MAKEFLAGS; make -sj2'
 	list_calls
 	pid_of() { babeltrace2 weft.trace | sed -n "s/.*weft:process.* pid = \([0-9]*\).*command = \"$1.*/\1/p" | head -n 1; }
