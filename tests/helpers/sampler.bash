@@ -15,15 +15,16 @@ JQ_TERMS+='
 	def explained: .thread_time | .unexplained_ns <= 0.05 * .wall_ns;
 '
 
-# assert_blocked FUNCTION KIND CALLER [OBJECT]: the function was blocked for as long as it printed
-# in ./measured, to within 10%. OBJECT is a regular expression.
+# assert_blocked FUNCTION KIND CALLER [OBJECT]: to within 10%, the function was blocked for at least
+# as long as the program kept it so, and at most as long as it took. ./measured has both, which
+# differ by the time that it waited for a CPU. OBJECT is a regular expression.
 assert_blocked() {
 	# shellcheck disable=SC2016
 	assert_report --arg name "$1" --arg kind "$2" --arg caller "$3" --arg object "${4:-}" \
 		--slurpfile measured measured '
 		blocked($name) | map(select(.kind == $kind and functions[1] == $caller
 			and (.object // "" | test($object))).time_ns)
-		| add // 0 | near($measured | add[$name]; 0.1)'
+		| add // 0 | . > 0.9 * ($measured | add.kept_blocked) and . < 1.1 * ($measured | add[$name])'
 }
 
 # events NAME: prints the weft:NAME events of ./weft.trace.

@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -25,6 +26,7 @@
 
 static int input[2], output[2];
 static FILE *crammed;
+static atomic_bool is_reading;
 
 static long long now_ns(clockid_t clock)
 {
@@ -66,10 +68,18 @@ static void await_asleep(int count)
 		sleep_ms(1);
 }
 
+/* Leaves the blocked threads alone for so long, and prints that time. */
+static void keep_blocked(int ms)
+{
+	sleep_ms(ms);
+	dprintf(1, "{\"kept_blocked\": %lld}\n", ms * 1000000LL);
+}
+
 static NOINLINE void read_line(FILE *stream)
 {
 	char line[64];
 
+	is_reading = true;
 	TIMED(CHECK(fgets(line, sizeof line, stream)));
 }
 
@@ -198,7 +208,7 @@ static void everywhere(void)
 	threads[4] = start(opener, NULL);
 	start(server, NULL);
 	await_asleep(LENGTH(threads) + 1);
-	sleep_ms(BLOCK_MS);
+	keep_blocked(BLOCK_MS);
 
 	CHECK(write(input[1], "\n", 1) == 1 && write(connection[1], "x", 1) == 1);
 	CHECK(open("the-fifo", O_WRONLY) >= 0 && kill(child, SIGCONT) == 0);
@@ -212,11 +222,15 @@ static void everywhere(void)
 static void in_pipe(void)
 {
 	CHECK(pipe(input) == 0);
+	is_reading = false;
 
 	pthread_t thread = start(line_reader, NULL);
 
+	/* The drop-in has threads of its own, which are asleep already. */
+	while (!is_reading)
+		sleep_ms(1);
 	await_asleep(1);
-	sleep_ms(BLOCK_MS / 2);
+	keep_blocked(BLOCK_MS / 2);
 	CHECK(write(input[1], "\n", 1) == 1);
 	pthread_join(thread, NULL);
 }

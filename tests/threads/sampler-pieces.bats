@@ -22,12 +22,14 @@ snapshot_has_both() { has_both "$(weft snapshot)"; }
 @test "a later chunk has the waits that began before it" {
 	with_input weft record --rotate-time=300ms -- "$UNWRAPPED" from_input
 	chunks() { compgen -G 'weft.trace/archives/*' | sort -V; }
-	has_chunks() { (($(chunks | wc -l) >= 4)); }
+	# The program may have been slow to start, and the next chunk may be on its way already.
+	later=$(($(chunks | wc -l) + 3))
+	has_chunks() { (($(chunks | wc -l) > later)); }
 	wait_until has_chunks
 	echo >&7
 	assert_exits "$PID" 0
 
-	assert has_both "$(chunks | sed -n 3p)" 100
+	assert has_both "$(chunks | sed -n "${later}p")" 100
 }
 
 @test "a snapshot has the waits that are still going on" {

@@ -49,7 +49,7 @@ waits_inside_libc() {
 	everywhere
 
 	assert_report 'blocked("wait_for_ever") | any(functions[:3] == ["wait_for_ever", "serve", "server"]
-		and .kind == "pipe" and .time_ns >= 1e9)'
+		and .kind == "pipe" and .time_ns > 0.9e9)'
 }
 
 @test "every thread has a start, a creator and an end, even one that never locks or allocates" {
