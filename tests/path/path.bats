@@ -36,10 +36,12 @@ assert_path() {
 	assert_report '.locks[0].name == "loud"'
 	assert_path "time(\"blocked\"; \"compact\"; \"^$chain$\") > 250 and .work == null"
 	assert_path '.locks[0].name == "gate" and gain("loud") < gain("gate") / 3'
-	assert_report '.path.elapsed_ns > 0.9 * .duration_ns and .path.elapsed_ns <= .duration_ns'
+	# The trace is longer if the program loses its CPU while it exits.
+	assert_report '.path.elapsed_ns == (.thread_time.pools | named("main").wall_ns)
+		and .path.elapsed_ns <= .duration_ns'
 
 	run -0 weft report path
-	assert_line --regexp '^1  sleep +[0-9]+% +gain at most ~?[0-9]+ ms +thread [0-9]+ compactor$'
+	assert_line --regexp '^1  sleep +[0-9]+% +gain at most ~?[0-9.]+ m?s +thread [0-9]+ compactor$'
 	assert_line --regexp "% +in +compact $(location_of path-cases.c compacts)$"
 	assert_line --regexp "% +through +$chain$"
 	assert_output --partial 'A gain is an upper bound'
@@ -62,7 +64,7 @@ assert_path() {
 	assert_equal "$(weft export --format=folded --metric=critical-time 2>/dev/null |
 		awk '{ sum += $NF } END { print sum }')" "$(report .path.elapsed_ns)"
 	run -0 weft annotate --metric=critical-time path-cases.c
-	assert_line --regexp '[0-9]+ ms .*/\* compacts \*/'
+	assert_line --regexp '[0-9.]+ m?s .*/\* compacts \*/'
 	run -1 weft check --max critical-time=100ms
 }
 
@@ -75,11 +77,11 @@ assert_path() {
 }
 
 @test "the path of a pipeline lies in its slow stage, and the stage that it starves is not idle" {
-	record_case pipeline
+	held_up_us=$(record_case pipeline)
 
 	assert_path 'time("running"; "parse"; "^main < joined storer < waited for .* < woken by parser$") > 150'
-	assert_path '.parts.blocked_by_group.sleep < 30e6 and .work == null'
-	assert_report '.thread_time.idle_ns | numbers < 100e6'
+	assert_path ".parts.blocked_by_group.sleep <= 1000 * $held_up_us + 1e6 and .work == null"
+	assert_report '.thread_time.pools | named("storer").idle_ns | numbers < 100e6'
 }
 
 @test "without CPU samples, running time is billed to the stack that ended it, and marked" {

@@ -34,7 +34,7 @@ setup_file() {
 			join placed b on b.id = slice_in where a.category = 'on-path'" \
 		"select 'states', sum(dur) from placed where category = 'state' and thread = 'worker'" \
 		"select thread, name, extract_arg(arg_set_id, 'debug.stack') from placed
-			where category = 'blocking' and dur >= 300e6"
+			where category = 'blocking' and dur >= 250e6"
 
 	refute_output --partial problem
 	assert_line "path|$elapsed"

@@ -17,7 +17,7 @@ static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t inner = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t loud = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool stopping;
-static atomic_int holding;
+static atomic_int holding, stopped;
 
 #define SLEEP(ms) CHECK(usleep((ms)*1000) == 0)
 
@@ -35,6 +35,7 @@ static NOINLINE void *chatter(void *unused)
 		SLEEP(2);
 		CHECK(pthread_mutex_unlock(&loud) == 0);
 	}
+	stopped++;
 	return unused;
 }
 
@@ -77,6 +78,9 @@ static void loud_lock(void)
 	join(start(enter_gate_once_joined, NULL));
 	stopping = true;
 	join(holder);
+	/* To join a thread that still waits for the loud lock would put that lock on the path. */
+	while (stopped < (int)LENGTH(chatters))
+		usleep(200);
 	for (size_t i = 0; i < LENGTH(chatters); i++)
 		join(chatters[i]);
 }
@@ -114,6 +118,16 @@ struct queue {
 static struct queue raw = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
 static struct queue parsed = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
 
+/* For this long the parser waited for the loader, and the storer for the main thread. */
+static atomic_long held_up_us;
+
+#define HELD_UP(call)                                    \
+	do {                                             \
+		held_up_us -= clock_us(CLOCK_MONOTONIC); \
+		call;                                    \
+		held_up_us += clock_us(CLOCK_MONOTONIC); \
+	} while (0)
+
 static NOINLINE void push(struct queue *queue)
 {
 	CHECK(pthread_mutex_lock(&queue->lock) == 0);
@@ -145,7 +159,7 @@ static NOINLINE void *parse(void *unused)
 {
 	name_thread("parser");
 	for (int i = 0; i < ITEMS; i++) {
-		pop(&raw);
+		HELD_UP(pop(&raw));
 		/* While the storer waits for a CPU, the path does not lead on to this thread. */
 		while (__atomic_load_n(&parsed.count, __ATOMIC_RELAXED))
 			sched_yield();
@@ -158,6 +172,7 @@ static NOINLINE void *parse(void *unused)
 static NOINLINE void *store(void *unused)
 {
 	name_thread("storer");
+	HELD_UP(await_joiner(pthread_self()));
 	for (int i = 0; i < ITEMS; i++)
 		pop(&parsed);
 	return unused;
@@ -169,6 +184,7 @@ static void pipeline(void)
 
 	for (size_t i = 0; i < LENGTH(stages); i++)
 		join(stages[i]);
+	printf("%ld\n", held_up_us);
 }
 
 #define ROUNDS 5
@@ -183,22 +199,24 @@ static NOINLINE void *keep_pace(void *unused)
 	return unused;
 }
 
-static NOINLINE void *straggle(void *unused)
+static NOINLINE void *straggle(void *joined_first)
 {
 	name_thread("straggler");
+	await_joiner(*(pthread_t *)joined_first);
 	for (int i = 0; i < ROUNDS; i++) {
+		await_sleepers(&step, 2);
 		SLEEP(SLOW_MS / ROUNDS);
 		pthread_barrier_wait(&step);
 	}
-	return unused;
+	return NULL;
 }
 
 static void barrier(void)
 {
 	CHECK(pthread_barrier_init(&step, NULL, 3) == 0);
 
-	pthread_t threads[] = { start(keep_pace, NULL), start(keep_pace, NULL),
-				start(straggle, NULL) };
+	pthread_t first = start(keep_pace, NULL);
+	pthread_t threads[] = { first, start(keep_pace, NULL), start(straggle, &first) };
 
 	for (size_t i = 0; i < LENGTH(threads); i++)
 		join(threads[i]);
