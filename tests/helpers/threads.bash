@@ -8,6 +8,8 @@ THREAD_TERMS='
 	def has_frame($name): any(.stack[]; .function == $name);
 	def time_in($state; $name): [.pools[].stacks[] | select(.state == $state and has_frame($name)).time_ns] | add // 0;
 	def near($other; $share): (. - $other | fabs) <= $share * $other;
+	def near_clock($clock; $runnable): (. - $clock | fabs) <= 0.05 * $clock + $runnable;
+	def first_wait: first(.stacks[] | select(.state == "blocked" or .state == "idle"));
 	def parts: .running_ns + .runnable_ns + .blocked_ns + .idle_ns + .unexplained_ns;
 	def adds_up: parts == .wall_ns and ([.blocked_by_kind[]] | add // 0) == .blocked_ns;
 '

@@ -1,11 +1,12 @@
 /*
  * Threads whose time is known by construction. Each case prints what its own clock measured, as
- * lines of "NAME NANOSECONDS".
+ * lines of a name and a figure. Times are in nanoseconds.
  */
 #define _GNU_SOURCE
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <threads.h>
 
 #include "burn.h"
@@ -20,6 +21,16 @@ static long now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* Returns for how long the calling thread has waited for a CPU. */
+static long own_runnable_ns(void)
+{
+	FILE *counters = fopen("/proc/thread-self/schedstat", "re");
+	long runnable;
+
+	CHECK(counters && fscanf(counters, "%*s %ld", &runnable) == 1 && fclose(counters) == 0);
+	return runnable;
 }
 
 #define TIMED(total, call)                 \
@@ -41,7 +52,7 @@ static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER, row_is_free = PTHREAD_
 static int jobs;
 static bool is_endless, is_closed, row_is_taken;
 static atomic_int served;
-static atomic_long row_ns, flush_ns, request_ns;
+static atomic_long row_ns, flush_ns, request_ns, runnable_ns;
 
 static NOINLINE bool AWAIT_JOB(void)
 {
@@ -92,6 +103,7 @@ static NOINLINE void serve(void)
 {
 	while (AWAIT_JOB())
 		TIMED(request_ns, handle_request());
+	runnable_ns += own_runnable_ns();
 }
 
 /* Sends each worker a request at once, and then leaves them without work for much longer. */
@@ -134,7 +146,8 @@ static void server(void)
 	/* This brief loop is shallower than the one in which the main thread spent its life. */
 	for (int i = 0; i < 2; i++)
 		usleep(100);
-	printf("row %ld\nflush %ld\nrequest %ld\n", row_ns, flush_ns, request_ns);
+	printf("row %ld\nflush %ld\nrequest %ld\nrunnable %ld\n", row_ns, flush_ns, request_ns,
+	       runnable_ns);
 }
 
 /* Serves until there is a file "stop". */
@@ -171,7 +184,7 @@ static void one_read(void)
 
 	touch("reading");
 	TIMED(read_ns, read_input());
-	printf("read %ld\n", read_ns);
+	printf("read %ld\nrunnable %ld\n", read_ns, own_runnable_ns());
 }
 
 static atomic_bool should_stop;
@@ -285,12 +298,20 @@ static NOINLINE void secret_step(void)
 		thrd_sleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
 }
 
+static long
+	other_switches; /* How often the last loop gave up the CPU, apart from its own sleeps. */
+
 static void *control_loop(void *step)
 {
-	for (int i = 0; i < 20; i++) {
+	const int rounds = 20;
+	struct rusage usage;
+
+	for (int i = 0; i < rounds; i++) {
 		((void (*)(void))step)();
 		sleep_ms(2);
 	}
+	CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
+	other_switches = usage.ru_nvcsw - rounds;
 	return NULL;
 }
 
@@ -317,6 +338,7 @@ static void real_time(void)
 
 		CHECK(pthread_setname_np(thread, (char[]){ (char)('a' + i), 0 }) == 0);
 		join(thread);
+		printf("%c %ld\n", (int)('a' + i), other_switches);
 	}
 }
 

@@ -14,9 +14,9 @@ teardown() {
 	leave_test
 }
 
-# The workers' row lock ranks first, and their wait for work is idle.
+# The workers' row lock is their first wait, and their wait for work is idle.
 ROW_LOCK_LEADS='adds_up and .unexplained_ns <= 0.05 * .wall_ns
-	and (pool("serve") | .thread_count == 4 and .stacks[0].object == "row_is_free")
+	and (pool("serve") | .thread_count == 4 and first_wait.object == "row_is_free")
 	and time_in("idle"; "await_job") > 5 * time_in("blocked"; "await_job")'
 
 # Returns once the server has served a whole burst of requests since this call.

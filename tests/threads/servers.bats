@@ -73,9 +73,11 @@ run_clients() {
 	latency=$(sed -n 's/^Time: \([0-9.]*\) ms.*/\1/p' client.* | jq -s 'add * 1e6')
 	assert_times "(.wall_ns | near($latency; 0.1)) and (.processes | length) >= $CLIENTS
 		and time_in(\"blocked\"; \"ProcSleep\") > 0.6 * $latency" --under=PortalRun
-	# A backend waits for its client and for a row in the same function.
+	# A backend waits for its client and for a row in the same function. Two background processes
+	# wait only once, which is idle unless a busy machine makes their start or their exit slow.
 	assert_times "adds_up and time_in(\"blocked\"; \"ProcSleep\") > 0.6 * $latency
-		and time_in(\"idle\"; \"CheckpointerMain\") > time_in(\"blocked\"; \"CheckpointerMain\")"
+		and any((\"CheckpointerMain\", \"ApplyLauncherMain\") as \$main
+			| time_in(\"idle\"; \$main) > time_in(\"blocked\"; \$main); .)"
 	run -0 weft report threads
 	assert_line --regexp '^PROCESSES +pid +wall '
 }

@@ -27,7 +27,7 @@ setup() {
 
 @test "workers that wait for work, and a main thread that only sleeps, do not bury a row lock" {
 	assert_times '.pools[0] | .name == "serve" and .idle_ns > .blocked_ns
-		and (.stacks[0] | .state == "blocked" and .object == "row_is_free" and own.function == "await_row"
+		and (first_wait | .state == "blocked" and .object == "row_is_free" and own.function == "await_row"
 			and (.wakers[0] | own.function) == "release_row")' -i server
 	assert_times 'time_in("blocked"; "await_job") < 0.05 * time_in("idle"; "await_job")
 		and time_in("idle"; "handle_request") == 0 and (pool("main") | .idle_ns > .blocked_ns)' -i server
@@ -57,17 +57,19 @@ setup() {
 	assert_output --regexp '--idle: .*did you mean flush_row'
 }
 
-# A thread that is woken may have to wait for a CPU, and the program's clock counts that too.
+# A worker may lose its CPU outside any wait. That time has no stack or that of a later sample, so
+# the bounds allow for as much as the workers measured themselves.
 @test "--under explains a request's latency to within 5% of the program's own clock" {
-	# A worker that wakes the next may lose its CPU to it, in no wait and so with no known stack.
+	runnable=$(measured "$CLOCK" runnable)
 	waits=$(($(measured "$CLOCK" row) + $(measured "$CLOCK" flush)))
 	assert_times "adds_up and .under == \"handle_request\" and .idle_ns == 0 and .thread_count == 4
-		and .wall_ns >= 0.95 * $waits and .wall_ns <= 1.05 * $(measured "$CLOCK" request)" \
+		and .wall_ns >= 0.95 * $waits - $runnable
+		and .wall_ns <= 1.05 * $(measured "$CLOCK" request) + $runnable" \
 		-i server --under=handle_request
-	assert_times "(.wall_ns | near($(measured "$CLOCK" row); 0.05)) and .blocked_by_kind.condition > 0" \
-		-i server --under=await_row
-	assert_times "(.wall_ns | near($(measured "$CLOCK" flush); 0.05)) and .blocked_by_kind.sleep > 300e6" \
-		-i server --under=flush_row
+	assert_times "(.wall_ns | near_clock($(measured "$CLOCK" row); $runnable))
+		and .blocked_by_kind.condition > 0" -i server --under=await_row
+	assert_times "(.wall_ns | near_clock($(measured "$CLOCK" flush); $runnable))
+		and .blocked_by_kind.sleep > 300e6" -i server --under=flush_row
 	for command in 'report threads' annotate 'export --format=folded' 'diff server server'; do
 		[[ $command == diff* ]] || command+=' -i server'
 		# shellcheck disable=SC2086
@@ -105,7 +107,8 @@ setup() {
 		weft record -- "$PROGRAMS/thread-times" one_read >clock
 
 	assert_times ".idle_ns == 0 and (.pools[0].stacks[0] | .state == \"blocked\" and .kind == \"pipe\"
-		and own.function == \"read_input\" and (.time_ns | near($(measured clock read); 0.05)))"
+		and own.function == \"read_input\"
+		and (.time_ns | near_clock($(measured clock read); $(measured clock runnable))))"
 }
 
 @test "a loop's only wait is not idle if threads take turns there, or if it holds a lock" {
