@@ -10,8 +10,9 @@ struct sampled_thread {
 	int32_t inner_tid; /* As the process knows it. It is 0 until the status has been read. */
 	Descriptor schedstat_file;
 	struct schedstat schedstat;
-	uint64_t changed_at; /* When @schedstat was first seen to have these values. */
-	uint64_t checked_at; /* When it was last seen to have them. */
+	uint64_t changed_at;     /* When @schedstat was first seen to have these values. */
+	uint64_t checked_at;     /* When it was last seen to have them. */
+	uint64_t runnable_since; /* When it was first seen to be runnable with them, or 0. */
 	uint64_t status_at;
 	uint64_t look_at; /* It is in a wrapped wait, which is unwound if it lasts until then. */
 	bool is_settled;  /* It is blocked, and there is nothing to add until it runs again. */

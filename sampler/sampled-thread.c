@@ -20,6 +20,10 @@
 #define STATUS_INTERVAL_NS (50 * NS_PER_MS)
 #define FEW_RUNS 2
 
+/* If reading a thread's files takes longer, the sampler itself has probably lost its CPU. */
+#define SLOW_READING_NS (500 * NS_PER_US)
+#define READING_TRIES 3
+
 /* After this long, the sampler is expected to have read the status of every thread. */
 #define NEW_THREADS_NS NS_PER_S
 
@@ -190,9 +194,10 @@ static bool take_status(SampledProcess *process, struct sampled_thread *thread,
 static void explain(SampledProcess *process, struct sampled_thread *thread, char state,
 		    struct thread_sample *sample)
 {
-	uint64_t age = sample->time - thread->changed_at;
-
+	thread->runnable_since = state == 'R' ? thread->runnable_since ?: sample->time : 0;
 	if (state == 'R') {
+		uint64_t age = sample->time - thread->runnable_since;
+
 		/* It may go without a CPU for long, and the kernel would count that only later. */
 		if (age >= STARVED_NS)
 			sample->clocks.runnable += age - STARVED_NS;
@@ -226,7 +231,7 @@ static bool dies_waiting(const SampledProcess *process, const struct sampled_thr
 	return thread->lock.address && proc_files_process_is_dying(process->tasks);
 }
 
-bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread)
+static bool check(SampledProcess *process, struct sampled_thread *thread, unsigned tries)
 {
 	struct thread_sample sample = {
 		.time = clock_monotonic_ns(),
@@ -257,14 +262,18 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 		(struct thread_clocks){ now.running, now.runnable,
 					.known = THREAD_CLOCK_RUNNING | THREAD_CLOCK_RUNNABLE };
 	if ((needs_status || may_be_blocked_unseen(process, thread)) &&
-	    (!proc_files_read_status(process->tasks, thread->tid, &status) ||
-	     !take_status(process, thread, &status, &sample)))
+	    !proc_files_read_status(process->tasks, thread->tid, &status))
+		return true;
+	/* Otherwise, what the thread did meanwhile would seem to come before the sample's time. */
+	if (tries > 1 && clock_monotonic_ns() - sample.time > SLOW_READING_NS)
+		return check(process, thread, tries - 1);
+	if (status.state && !take_status(process, thread, &status, &sample))
 		return true;
 	if (has_run) {
 		thread->schedstat = now;
 		thread->changed_at = sample.time;
 		thread->is_settled = false;
-		thread->look_at = 0;
+		thread->look_at = thread->runnable_since = 0;
 		thread->futex_call.pc = thread->lock.address = 0;
 		sample.flags = SAMPLE_HAS_RUN;
 	}
@@ -274,4 +283,9 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 		explain(process, thread, status.state, &sample);
 	arena_link_add_sample(&process->link, &sample);
 	return true;
+}
+
+bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread)
+{
+	return check(process, thread, READING_TRIES);
 }
