@@ -229,11 +229,14 @@ int main(int argc, char **argv)
 	await_sleepers(&old_lock, 1);
 	touch("ready");
 	for (; access("stop", F_OK) != 0; sleep_ms(2)) {
+		/* This comes first, so that "untouched" is never older than the round. */
+		bool has_work = access("go", F_OK) == 0;
+
 		if (address_of_malloc() == first_malloc && (void *)allocate_hook == first_malloc)
 			touch("untouched");
 		else
 			unlink("untouched");
-		if (access("go", F_OK) != 0)
+		if (!has_work)
 			continue;
 		if (is_computing)
 			end_what_began_before(computer, waiter);
