@@ -99,7 +99,7 @@ detach() {
 	attach weft.trace
 	await_drained_round
 
-	kill -KILL "$TRACED"
+	signal_between_events KILL "$TRACED"
 	assert_recorder_exits 0
 
 	assert_missing no-end "pid $TRACED"
@@ -164,7 +164,7 @@ detach() {
 	await_drained_round
 
 	assert_whole "$(weft snapshot)"
-	kill -KILL "$TRACED"
+	signal_between_events KILL "$TRACED"
 	assert_recorder_exits 0
 	assert [ -d weft.trace/snapshots/*-crash-2 ]
 }

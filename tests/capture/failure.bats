@@ -27,7 +27,11 @@ fail_midway() {
 	start_contending
 	wait_until has_waits_on_disk
 	VICTIM=$("$2")
-	kill "-$1" "$VICTIM"
+	if [[ $1 == KILL && $2 == collector_pid ]]; then
+		signal_between_events KILL "$VICTIM"
+	else
+		kill "-$1" "$VICTIM"
+	fi
 	[[ $1 == STOP ]] || wait_until has_ended "$VICTIM"
 	# The user is told while the program is still running.
 	[[ $1 == STOP ]] || wait_until test -s messages
@@ -62,7 +66,7 @@ assert_incomplete() {
 	start_recording "$CONTEND" announce=pid await=go fork "system=$PROGRAMS/record/overflow ring" exit=7
 	wait_until test -e pid
 
-	kill -KILL "$(collector_pid)"
+	signal_between_events KILL "$(collector_pid)"
 	touch go
 
 	assert_recorder_exits 7
@@ -87,7 +91,7 @@ assert_incomplete() {
 	wait_until has_waits_on_disk
 	kill_afterwards "$(<pid)"
 
-	kill -STOP "$(collector_pid)"
+	signal_between_events STOP "$(collector_pid)"
 
 	assert_recorder_exits 0
 	assert_incomplete 'the collector did not answer'

@@ -54,7 +54,7 @@ assert_filter_is_blamed() {
 }
 
 @test "a child that is killed before its first epoch gets one note, with its pid" {
-	# On another CPU, SIGKILL could strike the drain in the middle of an event.
+	# With another CPU, the drain would usually have begun an epoch.
 	on_one_cpu
 	trace_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/short-lived" >children
 

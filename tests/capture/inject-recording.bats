@@ -144,6 +144,7 @@ assert_in_each() {
 	attach --heap=sample:1GiB --cpu
 	do_round now
 	refute test -e now/untouched
+	signal_between_events STOP "$(collector_pid)"
 	kill -KILL "$(collector_pid)" "$RECORDER"
 
 	wait_until test -e now/untouched

@@ -54,6 +54,31 @@ collector_pid() {
 	pgrep -x -P "$RECORDER" weft-collector
 }
 
+has_stopped() {
+	! grep -qs '^State:.[^T]' "/proc/$1"/task/*/status
+}
+
+# The shell reads these files itself, because Yama shows them only to an ancestor.
+is_in_system_calls() {
+	local task number
+
+	for task in "/proc/$1"/task/*; do
+		read -r number _ <"$task/syscall" && [[ $number == [0-9]* ]] || return
+	done
+}
+
+stop_in_system_calls() {
+	kill -STOP "$1" && wait_until has_stopped "$1" || return
+	is_in_system_calls "$1" || ! kill -CONT "$1"
+}
+
+# signal_between_events KILL|STOP PID: a process that never finishes an event costs LTTng the rest
+# of that buffer, and keeps the session from ending. No event has a system call in its middle.
+signal_between_events() {
+	wait_until stop_in_system_calls "$2"
+	kill "-$1" "$2"
+}
+
 sessions() {
 	timeout 20 lttng --mi xml list | { grep -oP '<session><name>\K[^<]*' || true; }
 }
