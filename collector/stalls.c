@@ -14,8 +14,10 @@ struct stall {
 	unsigned image; /* 0 for a lock that is shared between processes. */
 	uint64_t until_ticks;
 	uint64_t noted_ns;
+	/* The latest snapshot covers the waits up to here, or this is 0 if it covers none. */
+	uint64_t covered_ticks;
+	uint64_t began_ticks; /* When the waits began that lead without a gap to @until_ticks. */
 	bool continued;
-	bool in_snapshot;
 };
 
 static struct {
@@ -48,8 +50,11 @@ void stalls_note_wait(unsigned image, const struct long_wait *wait)
 		stall = g_memdup2(&key, sizeof key);
 		g_hash_table_add(stalls.latest, stall);
 	}
+	/* Waits come in any order, so a later one may close the gap that this one leaves. */
 	if (wait->began > stall->until_ticks)
-		stall->in_snapshot = false;
+		stall->began_ticks = wait->began;
+	else if (wait->until >= stall->began_ticks)
+		stall->began_ticks = MIN(stall->began_ticks, wait->began);
 	stall->until_ticks = MAX(stall->until_ticks, wait->until);
 	stall->noted_ns = clock_monotonic_ns();
 	stall->continued = true;
@@ -64,7 +69,7 @@ bool stalls_want_snapshot(void)
 
 	g_hash_table_iter_init(&iterator, stalls.latest);
 	while (g_hash_table_iter_next(&iterator, (void **)&stall, NULL)) {
-		wanted |= stall->continued && !stall->in_snapshot;
+		wanted |= stall->continued && stall->began_ticks > stall->covered_ticks;
 		stall->continued = false;
 		if (now - stall->noted_ns > stalls.limit_ns + EXPIRY_SLACK_NS)
 			g_hash_table_iter_remove(&iterator);
@@ -75,5 +80,5 @@ bool stalls_want_snapshot(void)
 void stalls_note_snapshot(void)
 {
 	for_each_key(struct stall *, stall, stalls.latest)
-		stall->in_snapshot = true;
+		stall->covered_ticks = stall->until_ticks;
 }
