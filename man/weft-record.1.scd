@@ -138,7 +138,9 @@ no limit on its size grows by 32 MiB within 32 s, weft says how fast, why, and w
 
 *--include*=_NAME_
 	Record only the calls of this function, and those inside it. May be repeated. A _NAME_ that
-	has matched nothing by the end is an error. *--depth* then counts from this function.
+	has matched nothing by the end is an error. *--depth* then counts from this function,
+	in levels of the report's tree. That tree folds recursion, so recursive calls may be
+	recorded beyond the limit.
 
 *--exclude*=_NAME_
 	Record this function, and what it calls, as part of its callers. May be repeated.

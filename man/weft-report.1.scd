@@ -130,7 +130,8 @@ and are shown with their parameters. *--html* accepts only *--depth*, *--include
 	Order the list by *self* time, which is the default, by *inclusive* time or by *calls*.
 
 *--depth*=_N_
-	Count calls below this depth as part of their callers.
+	Count calls below this level of the tree as part of their callers. The tree folds recursion,
+	so deeper turns stay in the rows of the first.
 
 *--include*=_NAME_
 	Show only this function and what it calls. May be repeated.
