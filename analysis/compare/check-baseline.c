@@ -57,7 +57,10 @@ static Range measure_baseline(CheckResult *result, const CheckInput *input)
 
 	Range range = range_of(&part->accuracy, certain, uncertain);
 
-	range.high += part->accuracy.missed;
+	range.low -= MIN(part->doubt, range.low);
+	range.high += part->accuracy.missed + part->doubt;
+	if (part->doubt)
+		add_reason(result, "in the baseline, " UNCERTAINTY_OF_SUMS_REASON);
 	return range;
 }
 

@@ -3,7 +3,6 @@
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/internal-locks.h"
 #include "analysis/subjects/locks/lock-profile.h"
-#include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
 /* The state of adding up the stacks of one limit. */
@@ -181,14 +180,10 @@ static void widen_for_internal_locks(CheckResult *result, const Profile *profile
 /* The summed waits that may lie on either side of the selection's edge may count or not. */
 static void widen_for_sums(CheckResult *result, const Profile *profile, Range *range)
 {
-	const Metric *metric = result->limit.metric;
-	const SumTotals *summed = &lock_profile(profile)->summed;
-	uint64_t amount = metric->unit == UNIT_NS ? summed->doubtful_ns : summed->doubtful_waits;
+	uint64_t amount = uncertainty_of_sums(profile, result->limit.metric);
 	g_autofree char *doubt = lock_sums_describe_doubt(profile);
-	bool has_waits = metric->subject == &lock_subject || metric->subject == &threads_subject ||
-			 metric->subject == &path_subject;
 
-	if (!doubt || !has_waits || metric == &typical_hold_time_metric)
+	if (!amount)
 		return;
 	range->low -= MIN(amount, range->low);
 	range->high += MIN(amount, UNBOUNDED - range->high);

@@ -63,6 +63,17 @@ bool difference_check_stacks(const Summary *before, const Summary *after, const 
 	return check_figures(sides, metric, error) && check_names(sides, error);
 }
 
+/* Whether summed waits that may count or not could put the change on either side of its margin. */
+static bool is_in_doubt(const Difference *difference, const Metric *metric, const Change *change)
+{
+	uint64_t doubt = summary_metric(difference->sides[BEFORE], metric)->doubt +
+			 summary_metric(difference->sides[AFTER], metric)->doubt;
+	uint64_t size = change_size(change);
+
+	return size > change->margin ? size - change->margin <= doubt
+				     : change->margin - size < doubt;
+}
+
 void difference_classify(const Difference *difference, const Metric *metric, Change *change)
 {
 	bool has_gaps = summary_metric(difference->sides[BEFORE], metric)->gaps->len ||
@@ -70,6 +81,7 @@ void difference_classify(const Difference *difference, const Metric *metric, Cha
 
 	change->margin = noise_margin(difference->sides, metric, change);
 	if (has_gaps || !check_figures(difference->sides, metric, NULL) ||
+	    is_in_doubt(difference, metric, change) ||
 	    (change_has_untimed_calls(change) && change_size(change) <= change->margin))
 		change->kind = CHANGE_INCOMPARABLE;
 	else if (change_size(change) == 0)
@@ -279,6 +291,9 @@ static void compare_metric(Difference *difference, const Metric *metric)
 			add_note(difference,
 				 g_strdup_printf("in %s, %s", difference->sides[side]->path,
 						 (char *)part->gaps->pdata[i]));
+		if (part->doubt)
+			add_note(difference, g_strdup_printf("in %s, " UNCERTAINTY_OF_SUMS_REASON,
+							     difference->sides[side]->path));
 	}
 	difference_classify(difference, metric, &result->total);
 	if (!difference_check_stacks(difference->sides[BEFORE], difference->sides[AFTER], metric,

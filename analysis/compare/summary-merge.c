@@ -102,6 +102,7 @@ static void merge_accuracy(MetricSummary *part, const GPtrArray *sources, const 
 		merged->tick_ns = MAX(merged->tick_ns, run->accuracy.tick_ns);
 		merged->interval = MAX(merged->interval, run->accuracy.interval);
 		merged->missed = MAX(merged->missed, run->accuracy.missed);
+		part->doubt = MAX(part->doubt, run->doubt);
 		merged->is_unknown |= run->accuracy.is_unknown;
 		for_each_item(const char *, gap, run->gaps)
 			add_gap(part, gap);

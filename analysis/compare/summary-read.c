@@ -125,6 +125,7 @@ static void read_accuracy(struct reader *reader, json_object *object, MetricSumm
 	if (has(reader, object, "interval_bytes"))
 		part->accuracy.interval = get_number(reader, object, "interval_bytes", 0);
 	part->accuracy.missed = get_optional_number(reader, object, "missed");
+	part->doubt = get_optional_number(reader, object, "doubt");
 	for (size_t i = 0; i < length_of(gaps); i++) {
 		const char *gap = json_object_get_string(json_object_array_get_idx(gaps, i));
 

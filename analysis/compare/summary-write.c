@@ -79,6 +79,8 @@ static json_object *convert_total(JsonWriter *out, const MetricSummary *part, un
 		put_number(object, "interval_bytes", accuracy->interval);
 	if (accuracy->missed)
 		put_number(object, "missed", accuracy->missed);
+	if (part->doubt)
+		put_number(object, "doubt", part->doubt);
 	if (part->gaps->len)
 		put_list(out, object, "gaps", part->gaps, convert_text);
 	return object;
@@ -99,6 +101,8 @@ static json_object *convert_metric(JsonWriter *out, const MetricSummary *part, u
 	put_number(object, "tick_ns", part->accuracy.tick_ns);
 	put_number(object, "interval_bytes", part->accuracy.interval);
 	put_number(object, "missed", part->accuracy.missed);
+	if (part->doubt)
+		put_number(object, "doubt", part->doubt);
 	put_list(out, object, "gaps", part->gaps, convert_text);
 	put(object, "stacks", stacks);
 	return object;

@@ -337,6 +337,7 @@ static void add_metric(Summary *summary, const Profile *profile, const Metric *m
 	part->accuracy = metric_accuracy(profile, metric);
 	if (part->accuracy.coverage == COVERAGE_NONE)
 		return;
+	part->doubt = uncertainty_of_sums(profile, metric);
 	uncertainty_list_gaps(profile, metric, part->gaps);
 	if (part->accuracy.why_too_high)
 		g_ptr_array_add(part->gaps, g_strdup(part->accuracy.why_too_high));

@@ -35,6 +35,7 @@ static inline uint64_t stack_cost_in_run(const StackCost *cost, unsigned run)
 
 typedef struct {
 	Accuracy accuracy;
+	uint64_t doubt;     /* A figure may be off by this much. See uncertainty_of_sums(). */
 	GPtrArray *gaps;    /* Sentences that say why the figures may be off. */
 	GHashTable *stacks; /* Of StackCost, keyed by summary_line(). */
 } MetricSummary;

@@ -1,5 +1,6 @@
 #include "analysis/compare/uncertainty.h"
 
+#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
@@ -75,6 +76,17 @@ void uncertainty_list_gaps(const Profile *profile, const Metric *metric, GPtrArr
 	}
 	if (accuracy.why_too_low)
 		g_ptr_array_add(reasons, g_strdup(accuracy.why_too_low));
+}
+
+uint64_t uncertainty_of_sums(const Profile *profile, const Metric *metric)
+{
+	const SumTotals *summed = &lock_profile(profile)->summed;
+	bool has_waits = metric->subject == &lock_subject || metric->subject == &threads_subject ||
+			 metric->subject == &path_subject;
+
+	if (!has_waits || metric == &typical_hold_time_metric)
+		return 0;
+	return metric->unit == UNIT_NS ? summed->doubtful_ns : summed->doubtful_waits;
 }
 
 char *uncertainty_describe_untimed(const char *function)

@@ -118,11 +118,100 @@ static void test_pause(void)
 		check_metric(clear, paused, heap_metrics[i], true);
 }
 
+/* Returns the summary of two runs like @profile, as it is after being saved. */
+static Summary *save_and_read(const Profile *profile, bool only_totals)
+{
+	g_autoptr(Summary) run = summary_of(profile, "run");
+	g_autoptr(GPtrArray) runs = g_ptr_array_new();
+	g_autofree char *path = NULL;
+	FILE *stream = fdopen(g_file_open_tmp(NULL, &path, NULL), "w");
+
+	g_ptr_array_add(runs, run);
+	g_ptr_array_add(runs, run);
+
+	g_autoptr(Summary) merged = summary_merge(runs);
+	g_autoptr(Summary) totals = summary_totals(merged);
+
+	summary_write(only_totals ? totals : merged, stream);
+	fclose(stream);
+
+	Summary *saved = summary_read(path, NULL);
+
+	remove(path);
+	g_assert_nonnull(saved);
+	return saved;
+}
+
+/* Returns a profile with no certain wait, and with summed ones that cross --from or --to. */
+static Profile *new_doubtful_profile(uint64_t waits, uint64_t ns)
+{
+	Profile *profile = new_profile(NULL, false);
+
+	lock_profile(profile)->summed = (SumTotals){ .doubtful_waits = waits, .doubtful_ns = ns };
+	return profile;
+}
+
+/* Compares the summary with one of a run that had only certain waits, of @ns in all. */
+static ChangeKind compare_with_waits(const Summary *before, uint64_t ns)
+{
+	g_autoptr(Profile) clear = new_profile(NULL, false);
+	g_autoptr(Summary) after = summary_of(clear, "after");
+
+	summary_add_stack(after, &lock_wait_metric, "f", "f", (StackPart){ .estimate.value = ns });
+
+	g_autoptr(Difference) difference = difference_new(before, after, &lock_wait_metric, false);
+	const MetricDifference *part = difference->metrics->pdata[0];
+
+	g_assert_true(part->total.kind != CHANGE_INCOMPARABLE || difference->notes->len);
+	return part->total.kind;
+}
+
+static void test_doubtful_sums_in_diff(void)
+{
+	g_autoptr(Profile) much = new_doubtful_profile(1000, 1000000000);
+	g_autoptr(Profile) little = new_doubtful_profile(1, 1000);
+	g_autoptr(Summary) with_much = save_and_read(much, false);
+	g_autoptr(Summary) with_little = save_and_read(little, false);
+
+	g_assert_cmpint(compare_with_waits(with_much, 0), ==, CHANGE_INCOMPARABLE);
+	g_assert_cmpint(compare_with_waits(with_much, 500000000), ==, CHANGE_INCOMPARABLE);
+	g_assert_cmpint(compare_with_waits(with_much, 5000000000), ==, CHANGE_WORSE);
+	g_assert_cmpint(compare_with_waits(with_little, 1000000), ==, CHANGE_NOISE);
+	g_assert_cmpint(compare_with_waits(with_little, 500000000), ==, CHANGE_WORSE);
+	g_assert_cmpint(compare(much, much, &alloc_count_metric), ==, CHANGE_SAME);
+}
+
+/* The baseline has 100 waits, give or take 40. The trace may have up to 60, or 61. */
+static void test_doubtful_sums_in_baseline(void)
+{
+	g_autoptr(Profile) doubtful = new_doubtful_profile(40, 40000);
+	Limit no_growth = { LIMIT_GROWTH, .metric = &lock_wait_count_metric };
+
+	for (int only_totals = 0; only_totals <= 1; only_totals++) {
+		g_autoptr(Summary) baseline = save_and_read(doubtful, only_totals);
+
+		summary_add_stack(baseline, no_growth.metric, "f", "f",
+				  (StackPart){ .estimate.value = 100 });
+		for (uint64_t waits = 60; waits <= 61; waits++) {
+			g_autoptr(Profile) profile = new_doubtful_profile(waits, 1000);
+			CheckResult *result =
+				check_limit(&(CheckInput){ profile, profile, .baseline = baseline },
+					    &no_growth);
+
+			g_assert_cmpint(result->outcome, ==,
+					waits == 60 ? OUTCOME_PASS : OUTCOME_UNKNOWN);
+			check_result_free(result);
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/check/a-blind-spot-never-passes", test_blind_spots);
 	g_test_add_func("/check/unseen-frees-prove-no-breach", test_breaches);
 	g_test_add_func("/check/a-pause-in-the-heap-is-a-gap", test_pause);
+	g_test_add_func("/check/diff-allows-for-doubtful-sums", test_doubtful_sums_in_diff);
+	g_test_add_func("/check/a-baseline-keeps-its-doubt", test_doubtful_sums_in_baseline);
 	return g_test_run();
 }
