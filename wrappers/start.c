@@ -5,6 +5,7 @@
 #include "wrappers/start.h"
 
 #include "runtime/bypass/bypass.h"
+#include "runtime/memory/mappings.h"
 #include "runtime/start/patching.h"
 #include "wrappers/attach.h"
 #include "wrappers/glibc/mutex.h"
@@ -20,6 +21,7 @@ OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
 OPTIONAL(static_guards_resolve);
 OPTIONAL(hook_init);
+OPTIONAL(mappings_set_starting);
 OPTIONAL(patching_start);
 OPTIONAL(patched_heap_prepare);
 
@@ -42,7 +44,11 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 {
 	if (attach_begin_process && !attach_begin_process(argc, argv, environment))
 		return;
+	if (mappings_set_starting)
+		mappings_set_starting(true);
 	wrappers_prepare();
+	if (mappings_set_starting)
+		mappings_set_starting(false);
 	weft_bypass_start();
 	if (patched_heap_prepare)
 		patched_heap_prepare();

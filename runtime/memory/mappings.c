@@ -10,6 +10,13 @@
 #include "runtime/core/stack-table.h"
 #include "unwind/machine.h"
 
+static bool is_starting;
+
+void mappings_set_starting(bool is_on)
+{
+	is_starting = is_on;
+}
+
 void mappings_begin_image(void)
 {
 	struct arena_memory *shared = &weft_runtime.arena->memory;
@@ -42,7 +49,7 @@ static bool is_same_module(uintptr_t first, uintptr_t second)
 	return module != MODULE_ID_NONE && module == module_table_find(second);
 }
 
-void mappings_record(struct mapping_entry entry, uintptr_t caller, uintptr_t allocator)
+static void record(struct mapping_entry entry, uintptr_t caller, uintptr_t allocator)
 {
 	struct guard guard;
 
@@ -64,4 +71,18 @@ void mappings_record(struct mapping_entry entry, uintptr_t caller, uintptr_t all
 		ring_commit(&guard.slot->ring, sizeof entry);
 	}
 	guard_leave(&guard);
+}
+
+void mappings_record(struct mapping_entry entry, uintptr_t caller, uintptr_t allocator)
+{
+	if (!is_starting || !guard_is_muted()) {
+		record(entry, caller, allocator);
+		return;
+	}
+	/* Recording may map memory for weft, with the thread muted again. That stays unrecorded. */
+	is_starting = false;
+	guard_unmute(0);
+	record(entry, caller, allocator);
+	guard_mute();
+	is_starting = true;
 }

@@ -19,6 +19,12 @@ static inline bool mappings_caller_is_weft(uintptr_t caller)
 
 void mappings_begin_image(void);
 
+/*
+ * A look-up that fails at start-up is the first to call the program's malloc(), which may then map
+ * the arena for all later blocks. So while this is set, the calls of a muted thread are recorded.
+ */
+void mappings_set_starting(bool is_on);
+
 /* Marks anonymous memory that weft has mapped for itself, so that /proc shows whose it is. */
 void mappings_mark_own(void *address, size_t size);
 

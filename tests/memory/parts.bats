@@ -123,6 +123,14 @@ use_shared_trace() {
 		and part("allocator") > 0 and part("mappings") == 0 and (part("unexplained") | mib) < 1)'
 }
 
+@test "an arena that the allocator maps during weft's start-up is still the allocator's" {
+	build first-arena -fno-builtin
+	weft record --heap=exact -- "$PROGRAMS/first-arena"
+
+	assert_memory '.end | (part("heap") | near(8)) and (part("allocator") | near(16))
+		and (part("unexplained") | mib) < 1'
+}
+
 @test "without the heap's records, the allocator's pages are not called free" {
 	weft record --heap=off -- "$RESIDENT" parts
 
