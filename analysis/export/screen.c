@@ -152,11 +152,17 @@ static bool is_material(const Note *note, const Findings *findings)
 		NULL,
 	};
 	static const char *const on_scope[] = {
-		"snapshot",         "began-late",
-		"still-running",    "locks-partial",
-		"cpu-gap",          "cpu-unsampled",
-		"cpu-samples-lost", "classic-contexts",
-		"classic-modules",  NULL,
+		"snapshot",
+		"began-late",
+		"still-running",
+		"locks-partial",
+		"cpu-gap",
+		"cpu-unsampled",
+		"cpu-samples-lost",
+		"classic-contexts",
+		"classic-modules",
+		"span-unpaired",
+		NULL,
 	};
 
 	if (g_strv_contains(on_names, note->code))

@@ -37,13 +37,16 @@ setup_file() {
 }
 
 @test "nested spans are paired from the inside, and unpaired events are counted" {
-	record_shop --heap=exact unpaired
+	record_shop --heap=exact --no-cpu unpaired
 
 	assert_spans "$REQUEST" '(request.slowest | map([.fields.id, .fields.reply])) == [[3, 3], [4, 4]]
 		and (.spans.rules[0] | .paired == 2 and .without_begin == 2 and .without_end == 1)'
 	run -0 weft report spans "$REQUEST"
 	assert_output --partial 'have no end are left out: 1; the first is request id=5 path=/never'
 	assert_output --partial 'have no beginning are left out: 2'
+	# The screen names the slowest span, so it must not hide those that may have been slower.
+	run -0 weft report "$REQUEST" --top=1
+	assert_output --partial 'have no end are left out: 1;'
 	run -2 weft check "$REQUEST" --under=request --no-alloc
 }
 
