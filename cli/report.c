@@ -272,7 +272,8 @@ static void write_page(const Request *request, const Profile *profile, GError **
 			      .report = request->report,
 			      .top = request->top,
 			      .all_frames = request->all_frames,
-			      .source_maps = request->source_maps };
+			      .source_maps = request->source_maps,
+			      .input_words = request->style.input_words };
 	FILE *stream = console_open_output(request->page, error);
 
 	if (!stream)

@@ -8,22 +8,39 @@
 #include "analysis/html/page.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/memory/memory-profile.h"
+#include "analysis/writer/text-command.h"
 
 /* Together with the page's own files, this much data stays under 10 MB. */
 #define DATA_BYTES_MAX 9500000
 #define LIMIT_SHIFT_MAX 16
 #define SHA256_BYTES 32
 
-static json_object *convert_selection(const Selection *selection)
+static json_object *convert_quoted_words(const char *const *words)
 {
+	json_object *list = json_object_new_array();
+
+	for (; words && *words; words++) {
+		g_autofree char *quoted =
+			command_format((const char *[]){ *words, NULL }, G_MAXINT, 0);
+
+		json_object_array_add(list, json_object_new_string(quoted));
+	}
+	return list;
+}
+
+static json_object *convert_selection(const HtmlOptions *options)
+{
+	const Selection *selection = &options->profile->selection;
 	json_object *object = json_object_new_object();
 
 	put_text(object, "host", selection->host);
 	put_number(object, "pid", selection->pid);
 	put_text(object, "thread", selection->thread);
 	put_text(object, "under", selection->under);
+	put_flag(object, "under_function", selection->under && !options->profile->under_is_span);
 	put_number(object, "from_ns", selection->from_ns);
 	put_number(object, "to_ns", selection->to_ns);
+	put(object, "words", convert_quoted_words(options->input_words));
 	return object;
 }
 
@@ -64,7 +81,7 @@ static void put_report(Page *page, json_object *root, const Findings *findings)
 	page->lanes = lanes_read(profile, page->writer.limit_shift);
 	put_text(root, "first_view", options->report ? options->report->page_view : "findings");
 	put_flag(root, "all_frames", options->all_frames);
-	put(root, "selection", convert_selection(&profile->selection));
+	put(root, "selection", convert_selection(options));
 	put_number(root, "host_count", profile->hosts->len);
 	put_number(root, "process_count", profile_processes(profile));
 	export_json_summary(&page->writer, root);

@@ -10,6 +10,9 @@ typedef struct {
 	unsigned top;         /* A limit on the rows of locks, deadlocks and inversions, or 0. */
 	bool all_frames;
 	char **source_maps; /* See source-path.h. */
+	/* The options that chose the trace and its part, for the commands that the page suggests.
+	 */
+	const char *const *input_words;
 	const Difference
 		*difference; /* If it is set, the page shows it, and there is no profile. */
 } HtmlOptions;

@@ -109,6 +109,28 @@ colours_of() {
 	assert_equal "${lines[-1]}" "$(shown "$(jq '[.locks[].wait_ns] | add' "$REPORT")") · 100%"
 }
 
+@test "the page's command for a selection reads the same trace, with the same options" {
+	ln -s "$TRACE" 'my trace'
+	weft report -i 'my trace' --executable=page --thread=anchor --from=1ns --html anchor.html
+	visit 'anchor.html#heap?range=1000-2000' 'text:.notice code' \
+		'open:anchor.html#heap?threads=0' 'text:.notice code'
+
+	local command="weft report --html=part.html -i 'my trace' --executable=page"
+
+	assert_line --index 0 "$command --thread=anchor --from=1000ns --to=2000ns"
+	assert_line --index 1 --regexp "^$command --from=1ns --thread=[0-9]+$"
+}
+
+@test "under a function, the page says which views are not narrowed to it" {
+	local notice='These figures are for the whole program, not only for anchor. The flame graphs are narrowed to it.'
+
+	weft report -i "$TRACE" --under=anchor --html anchor.html
+	visit anchor.html 'print:document.querySelectorAll("#view a[href=\"#memory\"]").length' \
+		key:2 text:#narrowing key:4 text:#narrowing key:5 text:#narrowing key:8 text:#narrowing
+
+	assert_output "0"$'\n'"$notice"$'\n\n'"$notice"$'\n'"$notice"
+}
+
 @test "the threads' view has each pool's split, as the JSON does" {
 	local wall
 

@@ -156,7 +156,10 @@
 /**
  * @typedef {{
  *   first_view: string, all_frames?: boolean,
- *   selection: ProcessId & { thread?: string, under?: string, from_ns: number, to_ns: number },
+ *   selection: ProcessId & {
+ *     thread?: string, under?: string, under_function?: boolean, from_ns: number, to_ns: number,
+ *     words: string[],
+ *   },
  *   command?: string, duration_ns: number, host_count: number, process_count: number,
  *   threads: number, trace_bytes: number, complete?: boolean,
  *   notes: { loss?: boolean, not_covered: string[], message: string }[], notes_more?: number,

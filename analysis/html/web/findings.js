@@ -211,8 +211,8 @@ export function findingsView() {
 			overviewCard(),
 			...cards(others),
 			...otherCycles(),
-			memoryCard(),
-			heapCard(),
+			// These two cannot be narrowed to a function.
+			...(data.selection.under_function ? [] : [memoryCard(), heapCard()]),
 			data.complete && missingDataCard(),
 		],
 	};

@@ -9,7 +9,7 @@ import { bytes, duration, joinParts, plural } from "./format.js";
 import { heapView } from "./heap.js";
 import { locksView } from "./locks.js";
 import { memoryView } from "./memory.js";
-import { clearNarrowing, narrowingNotice } from "./narrowing.js";
+import { clearNarrowing, narrowingNotice, underNotice } from "./narrowing.js";
 import { sourceView } from "./source.js";
 import { address, adjust, choice, followAddress, go, goBack, remember } from "./state.js";
 import { threadsView } from "./threads.js";
@@ -156,7 +156,11 @@ function showView() {
 		scrollTo(0, 0);
 	}
 	shownView = view;
-	setChildren(byId("narrowing"), narrowingNotice(view.grid?.() ?? null));
+	setChildren(
+		byId("narrowing"),
+		!data.difference && underNotice(entry.name),
+		narrowingNotice(view.grid?.() ?? null),
+	);
 	view.show?.();
 	showControls();
 	// A view may have replaced the element that had the keyboard's focus.

@@ -132,9 +132,34 @@ function narrowingCommand() {
 	const range = rangeChoice("range");
 	const [first, second] = selectedLanes();
 	const tid = second === undefined && data.timeline.lanes[first]?.tid;
-	const times = range ? ` --from=${range.from}ns --to=${range.to}ns` : "";
+	const options = Object.entries({
+		...(range && { "--from=": `${range.from}ns`, "--to=": `${range.to}ns` }),
+		...(tid && { "--thread=": tid }),
+	});
+	// An option may be given only once. The page's own words are quoted for the shell.
+	const kept = data.selection.words.filter(
+		(word) => !options.some(([name]) => word.replace(/^\$?'/, "").startsWith(name)),
+	);
+	const added = options.map(([name, value]) => name + value);
 
-	return (times || tid) && `weft report --html=part.html${times}${tid ? ` --thread=${tid}` : ""}`;
+	return added.length > 0 && ["weft report --html=part.html", ...kept, ...added].join(" ");
+}
+
+/** Says so if a view's figures are not narrowed to the function of --under. @param {string} view */
+export function underNotice(view) {
+	const { under, under_function } = data.selection;
+
+	if (!under_function || !["locks", "heap", "memory"].includes(view)) return undefined;
+	return el(
+		"div",
+		"notice warning",
+		el(
+			"p",
+			"",
+			el("b", "", `These figures are for the whole program, not only for ${under}.`),
+			" The flame graphs are narrowed to it.",
+		),
+	);
 }
 
 /** Says what the view is narrowed to, or that it cannot be. @param {Grid | null} grid */
