@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/findings/holding.h"
+#include "analysis/profile/sort.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-output.h"
 
@@ -31,6 +32,7 @@
 #define OVERTAKES_MIN 10
 
 #define WAKE_UP_PERCENT_SHOWN 20
+#define SMALL_LOCKS_SHOWN 3
 
 /* What is known about the lock that a finding is about. */
 typedef struct {
@@ -321,13 +323,11 @@ static void add_doing(const Diagnosis *diagnosis)
 	const DoingTime *time = &diagnosis->holding->doings[diagnosis->doing];
 	const char *share = finder_percent(finder, time->ns, diagnosis->holding->total_ns);
 
-	if (diagnosis->finding->is_disease && time->stack)
-		g_hash_table_insert(finder->explained, (void *)own_frame(time->stack),
-				    diagnosis->finding);
 	if (diagnosis->doing <= DOING_WAIT)
 		finding_add_evidence(diagnosis->finding, "blocked in", time->stack,
-				     finder_text(finder, "%s in %s", share,
-						 finder_call(finder, time->kind, time->object)));
+				     finder_text(finder, "%s in %s%s", share,
+						 finder_call(finder, time->kind, time->object),
+						 time->has_other_objects ? " and others" : ""));
 	else if (time->stack)
 		finding_add_evidence(diagnosis->finding, "ran in", time->stack,
 				     finder_text(finder, "%s %s", share,
@@ -386,13 +386,14 @@ static const char *format_option(const Finder *finder, const LockRow *row, unsig
 	return finder_text(finder, "--lock=%u", rank);
 }
 
-static void add_lock(Finder *finder, Holding *holding, unsigned rank)
+/* Returns false if the lock is too small for a finding. */
+static bool add_lock(Finder *finder, Holding *holding, unsigned rank)
 {
 	const LockRow *row = holding->row;
 	Finding *finding = finder_add_time(finder, "contention", holding->path_ns, row->wait_ns);
 
 	if (!finding)
-		return;
+		return false;
 	if (finding->effect != EFFECT_PATH)
 		holding_count_all_waits(holding);
 
@@ -417,6 +418,35 @@ static void add_lock(Finder *finder, Holding *holding, unsigned rank)
 	if (diagnosis.doing != DOINGS)
 		add_doing(&diagnosis);
 	add_waiters(&diagnosis);
+	return true;
+}
+
+/* Adds one finding for the locks on the path that are each too small for one. */
+static void add_small_locks(Finder *finder, GPtrArray *holdings, bool has_singles)
+{
+	uint64_t ns = 0;
+
+	for_each_item(const Holding *, holding, holdings)
+		ns += holding->path_ns;
+
+	Finding *finding = finder_add_time(finder, "spread", ns, 0);
+
+	if (!finding)
+		return;
+	finding->title = finder_text(finder, "waits for %u %slocks", holdings->len,
+				     has_singles ? "other " : "");
+	finding->report = &lock_report;
+	finding->metric = &lock_blame_metric;
+	sort_by_size(holdings, Holding, path_ns);
+	for (unsigned i = 0; i < MIN(holdings->len, SMALL_LOCKS_SHOWN); i++) {
+		const Holding *holding = holdings->pdata[i];
+		const WaiterRow *waiter = find_waiter(holding->row, holding->link);
+
+		finding_add_evidence(finding, "waited in", waiter ? waiter->stack : NULL,
+				     finder_text(finder, "%s for %s",
+						 finder_duration(finder, holding->path_ns),
+						 holding->row->name));
+	}
 }
 
 /* The waits that never ended say nothing that the deadlock does not. */
@@ -435,12 +465,19 @@ void find_contention(Finder *finder)
 {
 	const LockProfile *locks = lock_profile(finder->profile);
 	g_autoptr(GHashTable) holdings = holdings_on_path(finder);
+	g_autoptr(GPtrArray) small = g_ptr_array_new();
+	bool has_singles = false;
 
 	for_each_item(const LockRow *, row, locks->locks) {
 		Holding off_path = { .row = row };
+		Holding *on_path = g_hash_table_lookup(holdings, row);
 
-		if (!row->unfinished || !is_in_deadlock(locks, row))
-			add_lock(finder, g_hash_table_lookup(holdings, row) ?: &off_path,
-				 row_index + 1);
+		if (row->unfinished && is_in_deadlock(locks, row))
+			continue;
+		if (add_lock(finder, on_path ?: &off_path, row_index + 1))
+			has_singles = true;
+		else if (on_path)
+			g_ptr_array_add(small, on_path);
 	}
+	add_small_locks(finder, small, has_singles);
 }

@@ -18,7 +18,7 @@ typedef struct {
 	uint64_t busy_ns;  /* What all threads spent running, or blocked on anything but each other.
 			    */
 	uint64_t running_ns; /* Their time on the CPU, or 0 if that is unknown. */
-	/* Leads from each line that a disease is about to its Finding, so that it is shown once. */
+	/* Leads from each line that a thread spins on to its Finding, so that it is shown once. */
 	GHashTable *explained;
 } Finder;
 

@@ -119,9 +119,18 @@ static bool has_all_waits(const Profile *profile)
 	return false;
 }
 
+/* Idle threads make the share of all threads' time small, however little of the path is known. */
+static unsigned path_unexplained_percent(const Path *path)
+{
+	uint64_t ns = path ? path->parts.state_ns[STATE_UNEXPLAINED] : 0;
+
+	return ns < MATERIAL_NS ? 0 : (unsigned)(100 * (double)ns / (double)path->elapsed_ns);
+}
+
 static void list_lacks(const Finder *finder)
 {
 	const Profile *profile = finder->profile;
+	unsigned path_percent = path_unexplained_percent(finder->path);
 
 	if (!finder->path && has_all_waits(profile))
 		add_lack(finder, "the selected part of the trace has no thread's time");
@@ -138,6 +147,9 @@ static void list_lacks(const Finder *finder)
 	if (finder->findings->unexplained_percent >= MATERIAL_PERCENT)
 		add_lack(finder, finder_text(finder, "%u%% of the threads' time is unexplained",
 					     finder->findings->unexplained_percent));
+	else if (path_percent >= MATERIAL_PERCENT)
+		add_lack(finder, finder_text(finder, "%u%% of the critical path is unexplained",
+					     path_percent));
 }
 
 static const char *judge(const Finder *finder)
@@ -150,6 +162,8 @@ static const char *judge(const Finder *finder)
 	}
 	if (findings->lacks->len || !profile_is_complete(finder->profile))
 		return "No wait stands out in what was recorded, but that is not everything.";
+	if (findings->whole_ns < MATERIAL_NS && finder->path && finder->path->scope == PATH_OF_WORK)
+		return "There was too little work for anything to stand out.";
 	if (findings->whole_ns < MATERIAL_NS)
 		return "The recorded time is too short for anything to stand out.";
 	return finder_text(finder, "Nothing held it up: no lock, I/O or sleep cost it %s or more.",

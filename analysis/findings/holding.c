@@ -70,12 +70,15 @@ static void add_doing(Holding *holding, Doing doing, DoingTime part)
 {
 	DoingTime *time = &holding->doings[doing];
 	uint64_t ns = time->ns + part.ns;
+	bool has_others = time->has_other_objects ||
+			  (time->object && part.object && !g_str_equal(time->object, part.object));
 
 	if (part.ns > time->largest_ns) {
 		*time = part;
 		time->largest_ns = part.ns;
 	}
 	time->ns = ns;
+	time->has_other_objects = has_others;
 	holding->total_ns += part.ns;
 }
 
@@ -117,12 +120,12 @@ static void add_cost(Holding *holding, const PathCost *cost)
 			wait = wait->parent;
 		add_doing(holding, classify(STATE_BLOCKED, wait->kind, NULL),
 			  (DoingTime){ cost->ns, 0, link->waker_stack, wait->stack,
-				       object_name(wait->object), wait->kind });
+				       object_name(wait->object), .kind = wait->kind });
 	} else if (is_plausible(step->state, step->flags & SLICE_SAMPLED, stack,
 				link->waker_stack)) {
 		add_doing(holding, classify(step_state(step), step->kind, stack),
 			  (DoingTime){ cost->ns, 0, link->waker_stack, stack,
-				       object_name(step->object), step->kind });
+				       object_name(step->object), .kind = step->kind });
 	}
 }
 
@@ -164,7 +167,7 @@ void holding_count_all_waits(Holding *holding)
 			if (is_plausible(row->state, row->is_sampled, row->stack, holder->stack))
 				add_doing(holding, classify(row->state, row->kind, row->stack),
 					  (DoingTime){ row->ns, 0, holder->stack, row->stack,
-						       row->object, row->kind });
+						       row->object, .kind = row->kind });
 		}
 	}
 	holding->unknown_ns = holding->row->wait_ns - MIN(holding->row->wait_ns, holding->total_ns);

@@ -21,6 +21,7 @@ typedef struct {
 	const Stack *stack;
 	const char *object;
 	enum lock_kind kind;
+	bool has_other_objects; /* Some of @ns was spent on another object than @object. */
 } DoingTime;
 
 typedef struct {

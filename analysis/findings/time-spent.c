@@ -18,6 +18,7 @@ typedef struct {
 	uint64_t ns;
 	PathStep step;          /* That of its largest stack. */
 	const Process *process; /* It is NULL if it is not known. */
+	bool has_other_objects; /* Some of the time was spent on another object than the step's. */
 } Place;
 
 static void add_place(GPtrArray *places, Place place)
@@ -49,8 +50,11 @@ static void list_path(const Finder *finder, GPtrArray *places)
 			if (is_accounted_for(finder, &cost->step))
 				continue;
 			if (!place.ns)
-				place = (Place){ 0, cost->step, cost->thread->process };
+				place = (Place){ .step = cost->step,
+						 .process = cost->thread->process };
 			place.ns += cost->ns;
+			place.has_other_objects |=
+				place.step.object && cost->step.object != place.step.object;
 		}
 		add_place(places, place);
 	}
@@ -68,7 +72,7 @@ static void list_samples(const Finder *finder, GPtrArray *places)
 				  .flags = SLICE_SAMPLED };
 
 		if (!is_accounted_for(finder, &step))
-			add_place(places, (Place){ function->self_ns, step, NULL });
+			add_place(places, (Place){ .ns = function->self_ns, .step = step });
 	}
 }
 
@@ -198,7 +202,8 @@ static bool add_single(Finder *finder, const Place *place)
 
 	if (!finding)
 		return false;
-	finding->title = describe(finder, step);
+	finding->title = finder_text(finder, "%s%s", describe(finder, step),
+				     place->has_other_objects ? " and others" : "");
 	finding->cure = suggest_cure(step);
 	finding->lock = step->object ? step->object->row : NULL;
 

@@ -48,7 +48,7 @@ assert_only_contention() {
 @test "sleep under a contended lock" {
 	examine sleep_inside
 	assert_diseases sleep-under-lock
-	assert_line --regexp '^[12] .* the_lock is held during sleep +weft report locks --lock=the_lock$'
+	assert_line --regexp '^[1-3] .* the_lock is held during sleep +weft report locks --lock=the_lock$'
 	assert_evidence 'blocked in' nap_inside naps
 
 	examine sleep_outside
@@ -160,6 +160,37 @@ crowd_under_quota() {
 		last.amount > 3 * first.amount'
 	assert_evidence 'ran in' compute computes
 	assert_output --partial 'It is off the critical path.'
+}
+
+@test "locks that are each too small for a finding get one together" {
+	examine many_locks
+
+	# A delay may give some of them a finding of their own.
+	assert_report '[.findings[] | select(.effect == "path" and (.title | test("lock"))).amount] |
+		add >= 100e6'
+	refute_output --partial 'Nothing held it up'
+}
+
+@test "a line that blocks under a lock is also found where it blocks outside it" {
+	examine io_on_both_sides
+	assert_report 'any(.findings[]; .code == "io-under-lock") and any(.findings[]; .code == "io")'
+}
+
+@test "the time of several objects is not given to one of them" {
+	examine io_on_both_sides
+	assert_report '[.findings[] | select(.code | IN("io", "io-under-lock")) |
+		any(.. | strings; test("socket I/O on .* and others$"))] == [true, true]'
+}
+
+@test "idle threads do not hide that the critical path is unexplained" {
+	examine unseen_wait
+	assert_report 'any(.overview.lacks[]; endswith("is unexplained"))'
+	refute_output --partial 'Nothing held it up'
+}
+
+@test "an idle server is not told that the recording was too short" {
+	examine idle_server
+	refute_output --partial 'too short'
 }
 
 @test "a program that only computes gets its line, and a short one a few lines" {

@@ -1,9 +1,14 @@
 /* Each of the usual diseases, and beside it a near twin that does not have it. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
 
 #include "burn.h"
 #include "cases.h"
@@ -363,6 +368,100 @@ static void loud_lock(void)
 	crunch_long();
 }
 
+static sem_t lock_is_held;
+static void (*while_held)(void);
+
+static void *hold_for_waiter(void *lock)
+{
+	pthread_mutex_lock(lock);
+	sem_post(&lock_is_held);
+	await_sleepers((pthread_mutex_t *)lock, 1);
+	while_held();
+	pthread_mutex_unlock(lock);
+	return NULL;
+}
+
+/* Waits for @lock for as long as another thread, which holds it, runs @action. */
+static void wait_behind(pthread_mutex_t *lock, void (*action)(void))
+{
+	sem_init(&lock_is_held, 0, 0);
+	while_held = action;
+
+	pthread_t holder = start(hold_for_waiter, lock);
+
+	CHECK(sem_wait(&lock_is_held) == 0);
+	pthread_mutex_lock(lock);
+	pthread_mutex_unlock(lock);
+	join(holder);
+}
+
+static void sleep_briefly(void)
+{
+	sleep_ms(5);
+}
+
+/* The elements of an array would share a row, so each lock is a variable of its own. */
+#define WAIT_FOR_NEW_LOCK()                                              \
+	({                                                               \
+		static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; \
+                                                                         \
+		wait_behind(&lock, sleep_briefly);                       \
+	})
+#define SIX_TIMES(call) (call, call, call, call, call, call)
+
+static void many_locks(void)
+{
+	SIX_TIMES(SIX_TIMES(WAIT_FOR_NEW_LOCK()));
+}
+
+static NOINLINE void ask_silent_peers(void)
+{
+	struct timeval timeout = { .tv_usec = 80000 };
+	int ends[2];
+	char reply;
+
+	for (int i = 0; i < 2; i++) {
+		CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+		CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
+		CHECK(read(ends[0], &reply, 1) < 0);
+	}
+}
+
+/* One line blocks both under the lock and outside it. */
+static void io_on_both_sides(void)
+{
+	wait_behind(&the_lock, ask_silent_peers);
+	ask_silent_peers();
+}
+
+static void *park(void *unused)
+{
+	pause();
+	return unused;
+}
+
+/* No wrapper sees the read inside stdio, and the collector may not look at this process. */
+static void unseen_wait(void)
+{
+	struct itimerspec delay = { .it_value.tv_nsec = 400000000 };
+	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	FILE *stream = fdopen(timer, "r");
+
+	CHECK(stream && prctl(PR_SET_DUMPABLE, 0) == 0);
+	for (int i = 0; i < 40; i++)
+		start(park, NULL);
+	CHECK(timerfd_settime(timer, 0, &delay, NULL) == 0 && fgetc(stream) != EOF);
+	fclose(stream);
+}
+
+static void idle_server(void)
+{
+	struct pollfd requests = { socket(AF_UNIX, SOCK_DGRAM, 0), .events = POLLIN };
+
+	for (int i = 0; i < 5; i++)
+		CHECK(poll(&requests, 1, 40) == 0);
+}
+
 #define DEADLOCKS 20
 
 static NOINLINE void *lock_twice(void *lock)
@@ -405,6 +504,10 @@ int main(int argc, char **argv)
 		CASE(loud_lock),
 		CASE(crunch_long),
 		CASE(crunch_alone),
+		CASE(many_locks),
+		CASE(io_on_both_sides),
+		CASE(unseen_wait),
+		CASE(idle_server),
 		CASE(deadlocks),
 	};
 
