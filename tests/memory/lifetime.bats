@@ -22,7 +22,7 @@ setup_file() {
 	assert_memory '.ended == "killed" and all(.peak, .end; adds_up) and (.peak.resident_bytes | near(80; 4))
 		and (.peak.stacks[0] | own.function == "arena_grow")'
 	run -0 weft report memory
-	assert_line --regexp '^MEMORY .* when killed 8[0-9.]+ MiB$'
+	assert_line --regexp '^MEMORY .* when last seen 8[0-9.]+ MiB$'
 	run -0 weft report memory --to="$((before + 1))ns"
 	assert_line --regexp '^MEMORY +resident peak 2[0-9.]+ MiB .* at the end 2[0-9.]+ MiB$'
 }

@@ -29,7 +29,7 @@ import { address } from "./state.js";
 const ENDINGS = {
 	exit: "at exit",
 	exec: "at exec",
-	killed: "when killed",
+	killed: "when last seen",
 	running: "at the end",
 	unknown: "at the end",
 };

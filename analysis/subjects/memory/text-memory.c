@@ -9,8 +9,8 @@
 #define EXPLAINED_RATIO 10
 
 static const char *const endings[] = {
-	[MEMORY_END_EXIT] = "at exit",       [MEMORY_END_EXEC] = "at exec",
-	[MEMORY_END_KILLED] = "when killed", [MEMORY_END_RUNNING] = "at the end",
+	[MEMORY_END_EXIT] = "at exit",          [MEMORY_END_EXEC] = "at exec",
+	[MEMORY_END_KILLED] = "when last seen", [MEMORY_END_RUNNING] = "at the end",
 	[MEMORY_END_UNKNOWN] = "at the end",
 };
 
