@@ -220,7 +220,10 @@ static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 		   bt_stream_class_borrow_event_common_context_field_class_const(stream_class),
 		   strings);
 	add_string(strings, "");
-	memcpy(extend_body(sizeof origin_ns), &origin_ns, sizeof origin_ns);
+
+	struct message_class head = { origin_ns, (uintptr_t)bt_stream_borrow_trace_const(stream) };
+
+	memcpy(extend_body(sizeof head), &head, sizeof head);
 	memcpy(extend_body(strings->len), strings->str, strings->len);
 	send_body(decoder, TRACE_MESSAGE_CLASS);
 	return class;

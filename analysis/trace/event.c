@@ -48,7 +48,8 @@ EventClass *event_class_new(const struct message_class *body, size_t size)
 	class->event = (Event){ .raw = class,
 				.name = *name ? g_quark_from_string(name) : 0,
 				.host = g_intern_string(host),
-				.origin_ns = body->origin_ns };
+				.origin_ns = body->origin_ns,
+				.trace = body->trace };
 	class->boot_id = take_string(&next, end);
 	class->fields = g_array_new(false, false, sizeof(struct field));
 	for (const char *text; *(text = take_string(&next, end));)

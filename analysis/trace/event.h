@@ -19,6 +19,9 @@ typedef struct {
 	const char *host;   /* Interned. */
 	uint64_t timestamp; /* On the host's monotonic clock, as weft's own times are. */
 	int64_t origin_ns;  /* The time from the Unix epoch to that clock's zero. */
+	/* Identifies the CTF trace. Its chunks and snapshots share it, but two sessions never do.
+	 */
+	uint64_t trace;
 } Event;
 
 /* Whether events of this name are the application's own, and not weft's or LTTng-UST's. */

@@ -40,6 +40,7 @@ enum field_type {
  */
 struct message_class {
 	int64_t origin_ns;
+	uint64_t trace; /* As in an Event. */
 	char strings[];
 };
 

@@ -89,6 +89,23 @@ setup_file() {
 	assert_note span-no-thread 'left out: 7;'
 }
 
+# After a relay's outage, too, the recording goes on in a new session.
+@test "a beginning in one session and an end in the next make no false span" {
+	start_session 'weft:*,shop:*' vpid vtid
+	in_background with_dropin pthread-wrapper "$SHOP" unpaired gate unpaired
+	wait_until test -e ready
+	end_session
+	mv weft.trace first
+	start_session 'weft:*,shop:*' vpid vtid
+	touch go
+	assert_exits "$PID" 0
+	end_session
+
+	assert_spans -i first -i weft.trace --recording=all "$REQUEST" \
+		'all(request.slowest[]; .fields.id == .fields.reply)
+		and (.spans.rules[0] | .paired == 4 and .across_gap == 1)'
+}
+
 @test "lost events are counted, and make no false span" {
 	SESSION=lossy-$$
 	lttng create "$SESSION" --output="$PWD/weft.trace" >/dev/null

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
 	Span span; /* As of its first event. */
 	uint64_t cpu;
+	uint64_t trace;
 	bool needs_no_end; /* Its event also ends spans, so the last one always stays open. */
 } OpenSpan;
 

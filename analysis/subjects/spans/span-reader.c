@@ -214,11 +214,12 @@ static uint64_t merge_fields(SpanReader *reader, const Span *span, Payload last)
  * If a span's end and the next one's beginning are both lost, the other two make one long span.
  * LTTng drops a CPU's events between the last one in a packet and that packet's end. So a span is
  * safe if it ended before the packet did, unless its thread had moved to another CPU by then.
+ * Nothing reports the events that are lost between two sessions, as in a relay's outage.
  */
-static bool may_cross_gap(const SpanReader *reader, const OpenSpan *open, uint64_t cpu)
+static bool may_cross_gap(const SpanReader *reader, const OpenSpan *open, const Event *end)
 {
-	return open->span.from_ns < reader->gap_end_ns ||
-	       (reader->gap_ends->len && open->cpu != cpu);
+	return open->trace != end->trace || open->span.from_ns < reader->gap_end_ns ||
+	       (reader->gap_ends->len && open->cpu != event_cpu(end));
 }
 
 static void end_span(SpanReader *reader, const struct role *role, const SpanKey *key,
@@ -232,7 +233,7 @@ static void end_span(SpanReader *reader, const struct role *role, const SpanKey 
 		pairing->without_begin += !role->is_both;
 		return;
 	}
-	if (may_cross_gap(reader, &open, event_cpu(event))) {
+	if (may_cross_gap(reader, &open, event)) {
 		pairing->across_gap++;
 		return;
 	}
@@ -256,7 +257,7 @@ static void begin_span(SpanReader *reader, const struct role *role, const SpanKe
 		       const Event *event)
 {
 	Payload payload = event_payload(event);
-	OpenSpan open = { reader->last, event_cpu(event), role->is_both };
+	OpenSpan open = { reader->last, event_cpu(event), event->trace, role->is_both };
 
 	open.span.kind = SPAN_BEGINNING;
 	open.span.name =
